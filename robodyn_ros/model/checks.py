@@ -1,0 +1,46 @@
+"""Find physics that can be computed but is probably not what the author meant."""
+
+from collections.abc import Iterator
+
+from robodyn_ros.errors import Problem
+from robodyn_ros.model.model import Model
+
+
+def physics_problems(model: Model) -> list[Problem]:
+    return [*_unphysical_links(model), *_massless_joints(model), *_energy_sources(model)]
+
+
+def _unphysical_links(model: Model) -> Iterator[Problem]:
+    for name, inertia in model.links.items():
+        if defect := inertia.defect():
+            yield Problem(
+                'model.inertia',
+                'warning',
+                f'the inertia of link {name!r} is not physical: {defect}; it is used as written',
+            )
+
+
+def _massless_joints(model: Model) -> Iterator[Problem]:
+    carries_mass = (model.body_inertias()[:, 0] != 0.0).tolist()
+    for body in reversed(model.tree.bodies):
+        carries_mass[body.parent] |= carries_mass[body.index]
+    for body in model.tree.bodies:
+        if not carries_mass[body.index] and body.part == 0:
+            link = model.joints[body.joint].child
+            yield Problem(
+                'model.massless',
+                'warning',
+                f'joint {body.joint!r} moves no mass: link {link!r} and all beyond it have none',
+            )
+
+
+def _energy_sources(model: Model) -> Iterator[Problem]:
+    for joint in model.joints.values():
+        for name, value in (('damping', joint.damping), ('friction', joint.friction)):
+            if value < 0.0:
+                yield Problem(
+                    'model.dissipation',
+                    'warning',
+                    f'the {name} of joint {joint.name!r} is negative ({value:g}), '
+                    'which adds energy; it is used as written',
+                )

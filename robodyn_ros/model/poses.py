@@ -1,0 +1,72 @@
+"""Rigid poses as 4x4 matrices."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robodyn_ros.arrays import Array, finite_array
+from robodyn_ros.errors import ArgumentError
+
+
+def pose(rotation: ArrayLike, translation: ArrayLike = (0.0, 0.0, 0.0)) -> Array:
+    matrix = np.eye(4)
+    matrix[:3, :3] = rotation
+    matrix[:3, 3] = translation
+    return matrix
+
+
+def rotation_from_rpy(roll: float, pitch: float, yaw: float) -> Array:
+    """R = Rz(yaw) Ry(pitch) Rx(roll)."""
+    sr, sp, sy = math.sin(roll), math.sin(pitch), math.sin(yaw)
+    cr, cp, cy = math.cos(roll), math.cos(pitch), math.cos(yaw)
+    return np.array([
+        [cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr],
+        [sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr],
+        [-sp, cp * sr, cp * cr],
+    ])  # fmt: skip
+
+
+def rotation_from_quaternion(xyzw: Sequence[float]) -> Array:
+    """The rotation of a non-zero quaternion of any length."""
+    x, y, z, w = np.array(xyzw) / math.hypot(*xyzw)
+    cross = np.array([[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]])
+    rotation: Array = np.eye(3) + 2.0 * w * cross + 2.0 * cross @ cross
+    return rotation
+
+
+def rotation_onto(axis: ArrayLike) -> Array:
+    """A rotation whose z column is the unit `axis`; a signed permutation for a coordinate axis."""
+    z = np.asarray(axis, dtype=float)
+    x = np.eye(3)[np.argmin(np.abs(z))]
+    x = x - z * (x @ z)
+    x /= np.linalg.norm(x)
+    return np.column_stack([x, np.cross(z, x), z])
+
+
+def inverse(matrix: Array) -> Array:
+    return pose(matrix[:3, :3].T, -matrix[:3, 3] @ matrix[:3, :3])
+
+
+def unit_vector(name: str, value: ArrayLike) -> Array:
+    vector = finite_array(name, value, (3,))
+    if not vector.any():
+        raise ArgumentError(f'{name} is zero, which is no direction')
+    return vector / math.hypot(*vector)
+
+
+def checked_pose(name: str, value: ArrayLike) -> Array:
+    matrix = finite_array(name, value, (4, 4))
+    rotation = matrix[:3, :3]
+    is_rigid = (
+        np.allclose(rotation.T @ rotation, np.eye(3), rtol=0.0, atol=1e-6)
+        and np.linalg.det(rotation) > 0.0
+        and np.allclose(matrix[3], (0.0, 0.0, 0.0, 1.0), rtol=0.0, atol=1e-12)
+    )
+    if not is_rigid:
+        raise ArgumentError(
+            f'{name} is not a rigid pose: it needs a rotation in its upper left 3x3 block '
+            'and 0 0 0 1 in its last row'
+        )
+    return matrix

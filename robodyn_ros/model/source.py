@@ -1,0 +1,59 @@
+"""Get a description's XML from text, a file or a xacro file."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from robodyn_ros.errors import ArgumentError, DescriptionError
+from robodyn_ros.model.bounds import MOST_BYTES, require_within
+from robodyn_ros.text import decode
+
+Source = str | bytes | os.PathLike[str]
+
+
+def read_description(source: Source, xacro_args: Mapping[str, str] | None = None) -> str:
+    """Return XML text. Xacro can run code, so only a file named *.xacro goes through it."""
+    if not isinstance(source, str | bytes | os.PathLike):
+        raise ArgumentError(f'a description is a path or XML text, not {type(source).__name__}')
+    if isinstance(source, str) and '<' not in source and source.strip():
+        source = Path(source)
+    if isinstance(source, os.PathLike):
+        path = Path(os.path.expanduser(source))
+        try:
+            with path.open('rb') as file:
+                source = file.read(MOST_BYTES + 1)
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise DescriptionError(f'cannot read {str(path)!r:.300}: {cause}') from None
+        if path.suffix.lower() == '.xacro' and description_text(source):
+            return description_text(_expand_xacro(path, xacro_args or {}))
+    if xacro_args:
+        raise ArgumentError('xacro_args need a file whose name ends in .xacro')
+    return description_text(source)
+
+
+def description_text(content: str | bytes) -> str:
+    if not isinstance(content, str | bytes):
+        raise ArgumentError(f'a description must be XML text, not {type(content).__name__}')
+    require_within('bytes', len(content), MOST_BYTES)
+    text = decode(content) if isinstance(content, bytes) else content
+    if not text.strip():
+        raise DescriptionError('the description is empty')
+    if '<' not in text:
+        raise DescriptionError(f'the description is not XML: it begins {text.strip()[:60]!r}')
+    return text
+
+
+def _expand_xacro(path: Path, arguments: Mapping[str, str]) -> str:
+    try:
+        import xacro
+    except ImportError:
+        raise DescriptionError(
+            f'{path.name} needs xacro: `sudo apt install ros-$ROS_DISTRO-xacro` '
+            'or `pip install xacro`'
+        ) from None
+    try:
+        mappings = {name: str(value) for name, value in arguments.items()}
+        return str(xacro.process_file(str(path), mappings=mappings).toxml())
+    except Exception as error:  # Expressions in the file can raise anything.
+        raise DescriptionError(f'xacro cannot expand {path}: {error}') from error

@@ -1,0 +1,74 @@
+"""Check that links and joints form one tree, and follow chains of mimic joints."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+
+from robodyn_ros.errors import DescriptionError, listing, unknown
+from robodyn_ros.model.bounds import LARGEST_NUMBER
+from robodyn_ros.model.joints import Joint, Mimic
+
+
+def walk(links: Collection[str], joints: Iterable[Joint]) -> tuple[str, list[Joint]]:
+    """Return the root link, and the joints depth first, each after the one that carries it."""
+    joint_above: dict[str, Joint] = {}
+    joints_below: dict[str, list[Joint]] = defaultdict(list)
+    for joint in joints:
+        for link in (joint.parent, joint.child):
+            if link not in links:
+                raise DescriptionError(f'joint {joint.name!r}: {unknown("link", link, links)}')
+        if joint.child in joint_above:
+            raise DescriptionError(
+                f'link {joint.child!r} has two parents, through joints '
+                f'{joint_above[joint.child].name!r} and {joint.name!r}: '
+                'a closed loop is not a tree'
+            )
+        joint_above[joint.child] = joint
+        joints_below[joint.parent].append(joint)
+
+    roots = [link for link in links if link not in joint_above]
+    if len(roots) > 1:
+        raise DescriptionError(
+            f'links {listing(map(repr, roots))} have no parent joint: a robot has one root link'
+        )
+    ordered: list[Joint] = []
+    pending = joints_below[roots[0]][::-1] if roots else []
+    while pending:
+        ordered.append(pending.pop())
+        pending += joints_below[ordered[-1].child][::-1]
+    if len(ordered) < len(joint_above):
+        reached = {joint.child for joint in ordered}
+        raise _cycle_error(next(link for link in joint_above if link not in reached), joint_above)
+    return roots[0], ordered
+
+
+def _cycle_error(link: str, joint_above: Mapping[str, Joint]) -> DescriptionError:
+    path: dict[str, Joint] = {}
+    while link not in path:
+        path[link] = joint_above[link]
+        link = path[link].parent
+    cycle = list(path.values())[list(path).index(link) :]
+    return DescriptionError(
+        f'joints {listing(repr(joint.name) for joint in cycle)} form a cycle '
+        f'through links {listing(repr(joint.child) for joint in cycle)}'
+    )
+
+
+def follow(joint: Joint, joints: Mapping[str, Joint]) -> Mimic:
+    """Relate a joint's true position to the reported one of the joint that finally leads it."""
+    multiplier, offset = 1.0, joint.position_offset
+    chain = {joint.name: None}
+    while joint.mimic:
+        mimic = joint.mimic
+        if mimic.leader not in joints:
+            raise DescriptionError(
+                f'joint {joint.name!r}: mimic of {unknown("joint", mimic.leader, joints)}'
+            )
+        if mimic.leader in chain:
+            raise DescriptionError(f'mimic joints {listing(map(repr, chain))} form a cycle')
+        joint = joints[mimic.leader]
+        chain[joint.name] = None
+        offset += multiplier * (mimic.offset + mimic.multiplier * joint.position_offset)
+        multiplier *= mimic.multiplier
+    if not max(abs(multiplier), abs(offset)) <= LARGEST_NUMBER:
+        raise DescriptionError(f'mimic joints {listing(map(repr, chain))} multiply up too far')
+    return Mimic(joint.name, multiplier, offset)
