@@ -1,0 +1,90 @@
+"""Regroup x + (a b + c d) as (x + a b) + c d, in which each product fuses with an addition."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from robodyn_ros.kernels.program import Routine
+from robodyn_ros.kernels.symbols import Node, operands
+
+_SUMS = ('add', 'subtract')
+# A longer chain gains little, because each of its links waits for the last.
+_DEEPEST = 6
+
+
+class _Term(NamedTuple):
+    node: int
+    is_subtracted: bool
+
+
+class _Group(NamedTuple):
+    """A sum of nothing but products, which nothing else uses."""
+
+    products: list[_Term]
+    sums: list[int]
+
+
+def fused(nodes: list[Node], routine: Routine) -> tuple[list[Node], Routine]:
+    """The same routine, over a copy of the nodes that holds for it alone."""
+    fuser = _Fuser(nodes, routine)
+    replaced: dict[int, list[int]] = {}
+    for step in routine.steps:
+        if nodes[step][0] in _SUMS:
+            replaced |= fuser.regroup(step)
+    steps = [new for step in routine.steps for new in replaced.get(step, [step])]
+    return fuser.nodes, Routine(steps, routine.outputs)
+
+
+class _Fuser:
+    def __init__(self, nodes: list[Node], routine: Routine) -> None:
+        self.nodes = list(nodes)
+        self._places = {step: place for place, step in enumerate(routine.steps)}
+        uses = Counter(operand for step in routine.steps for operand in operands(nodes[step]))
+        uses.update(routine.outputs)
+        self._used_once = {step for step in routine.steps if uses[step] == 1}
+
+    def regroup(self, step: int) -> dict[int, list[int]]:
+        """Rewrite a sum if that pays. Returns the steps that take the place of each old one."""
+        left, right = self._terms(_Term(step, False))
+        for start, other in ((left, right), (right, left)):
+            group = self._group(other, _DEEPEST)
+            if group is None or not group.sums or self._is_product(start.node):
+                continue
+            # A late start would keep the products waiting in registers.
+            if self._places.get(start.node, -1) < min(self._places[n] for n in group.sums):
+                chain = self._chain(step, start, sorted(group.products))
+                return {node: [] for node in (*group.sums, step)} | {other.node: chain}
+        return {}
+
+    def _is_product(self, node: int) -> bool:
+        return node in self._used_once and self.nodes[node][0] == 'multiply'
+
+    def _terms(self, total: _Term) -> tuple[_Term, _Term]:
+        operation, left, right = self.nodes[total.node]
+        is_flipped = total.is_subtracted != (operation == 'subtract')
+        return _Term(left, total.is_subtracted), _Term(right, is_flipped)
+
+    def _group(self, term: _Term, depth: int) -> _Group | None:
+        if self._is_product(term.node):
+            return _Group([term], [])
+        if not depth or term.node not in self._used_once or self.nodes[term.node][0] not in _SUMS:
+            return None
+        left, right = (self._group(part, depth - 1) for part in self._terms(term))
+        if left is None or right is None:
+            return None
+        return _Group(left.products + right.products, [term.node, *left.sums, *right.sums])
+
+    def _chain(self, result: int, start: _Term, products: list[_Term]) -> list[int]:
+        """Add the products one by one, and return those steps. The last one keeps its number."""
+        first = len(self.nodes)
+        steps = [*range(first, first + len(products) - 1), result]
+        self.nodes += [()] * (len(products) - 1)
+        total, is_negated = start
+        for step, (product, is_subtracted) in zip(steps, products, strict=True):
+            if is_subtracted == is_negated:
+                self.nodes[step] = ('add', total, product)
+            elif is_subtracted:
+                self.nodes[step] = ('subtract', total, product)
+            else:
+                self.nodes[step], is_negated = ('subtract', product, total), False
+            total = step
+        return steps

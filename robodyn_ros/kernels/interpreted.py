@@ -1,0 +1,71 @@
+"""Run a program as Python, which needs no compiler."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from robodyn_ros.arrays import Array
+from robodyn_ros.kernels.program import Program
+from robodyn_ros.kernels.python_source import compile_main
+
+# Below this many rows, a loop over floats beats NumPy's cost for each operation.
+_ARRAYS_FROM = 24
+_ROWS_AT_ONCE = 2048
+
+
+class PythonCode:
+    """The same methods as `NativeCode`."""
+
+    def __init__(self, program: Program) -> None:
+        self._functions = compile_main(program)
+        self._output_count = len(program.main.outputs)
+        self._sizes, self._shape = list(program.inputs.values()), program.shape
+
+    def bind(self, constants: Array, general: Callable[..., Array]) -> Callable[..., Array]:
+        """As in runtime.c: take plain vectors, and leave all else to `general`."""
+        values, sizes, shape = constants.tolist(), self._sizes, self._shape
+
+        def call(*arguments: Any) -> Array:
+            vectors = [
+                x.tolist() if type(x) is np.ndarray and x.ndim == 1 else x for x in arguments
+            ]
+            if [len(x) if type(x) is list else None for x in vectors] == sizes:
+                inputs = list(chain.from_iterable(vectors))
+                if set(map(type, inputs)) == {float}:
+                    outputs = self._on_floats(values, inputs)
+                    if math.isfinite(sum(inputs) + sum(outputs)):
+                        return np.array(outputs, dtype=np.float64).reshape(shape)
+            return general(*arguments)
+
+        return call
+
+    def rows(self, constants: Array, inputs: Sequence[Array], outputs: Array) -> bool:
+        values, finite = constants.tolist(), True
+        for first in range(0, len(outputs), _ROWS_AT_ONCE):
+            part = slice(first, first + _ROWS_AT_ONCE)
+            joined = np.concatenate([array[part] for array in inputs], axis=1)
+            if len(joined) < _ARRAYS_FROM:
+                outputs[part] = [self._on_floats(values, row) for row in joined.tolist()]
+            else:
+                with np.errstate(all='ignore'):
+                    columns = self._functions.on_arrays(values, list(joined.T.copy()))
+                for index, column in enumerate(columns):
+                    outputs[part, index] = column
+            finite &= bool(np.isfinite(joined).all() and np.isfinite(outputs[part]).all())
+        return finite
+
+    def iterate(
+        self, constants: Array, starts: Array, inputs: Sequence[Array], states: Array
+    ) -> None:
+        for step in range(states.shape[1]):
+            self.rows(constants, (starts, *(x[:, step] for x in inputs)), states[:, step])
+            starts = states[:, step]
+
+    def _on_floats(self, constants: list[float], inputs: list[float]) -> Sequence[float]:
+        try:
+            return self._functions.on_floats(constants, inputs)
+        except (ArithmeticError, ValueError):  # Python raises where C gives NaN, as for sin(inf).
+            return [math.nan] * self._output_count

@@ -1,0 +1,120 @@
+/* What a printed kernel needs. ROWS is given: how many rows lie side by side in a `real`. */
+
+#define RESTRICT __restrict__
+#define NOINLINE __attribute__((noinline))
+#define INLINE static inline __attribute__((always_inline))
+
+#if defined(__AVX512F__)
+#define LANES 8
+#elif defined(__AVX__)
+#define LANES 4
+#else
+#define LANES 2
+#endif
+
+typedef double lanes __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
+typedef long long bits __attribute__((vector_size(8 * LANES), aligned(8)));
+
+static const long long SIGN = -0x7fffffffffffffffLL - 1;
+
+/* For vectors of any width. */
+#define BITS(like, x) ((__typeof__((like) < (like)))(x))
+#define magnitude(x) ((__typeof__(x))(BITS(x, x) & ~SIGN))
+#define choose(mask, yes, no) \
+  ((__typeof__(no))((BITS(no, mask) & BITS(no, yes)) | (~BITS(no, mask) & BITS(no, no))))
+
+INLINE int any(bits mask) {
+  long long joined = 0;
+#pragma GCC unroll 8
+  for (int lane = 0; lane < LANES; lane++) joined |= mask[lane];
+  return joined != 0;
+}
+
+#if ROWS > 1
+#define SPREAD(value) ((value) - (real){0})
+typedef double real __attribute__((vector_size(8 * ROWS), aligned(8), may_alias));
+
+INLINE real reciprocal(real x, real floor) {
+  return choose(magnitude(x) > magnitude(floor), 1.0 / x, SPREAD(__builtin_nan("")));
+}
+
+INLINE real minimum(real x, real ceiling) { return choose(ceiling < x, ceiling, x); }
+
+INLINE real square_root(real x) {
+  for (int lane = 0; lane < ROWS; lane++) x[lane] = __builtin_sqrt(x[lane]);
+  return x;
+}
+#else
+#define SPREAD(value) (value)
+typedef double real;
+
+INLINE real reciprocal(real x, real floor) {
+  return __builtin_fabs(x) > __builtin_fabs(floor) ? 1.0 / x : __builtin_nan("");
+}
+
+INLINE real minimum(real x, real ceiling) { return ceiling < x ? ceiling : x; }
+
+INLINE real square_root(real x) { return __builtin_sqrt(x); }
+#endif
+
+/* Adding this rounds a double to a whole number, which then stands in its lowest bits. */
+static const double ROUNDER = 0x1.8p52;
+
+/* x = k pi/2 + r with |r| <= pi/4, then the Taylor series, cut where its terms drop below 1e-17.
+   pi/2 is split in three so that k times each part is exact while |x| < 1e5. */
+static NOINLINE void sines_and_cosines(int count, const real *angles, real *sines, real *cosines) {
+  bits are_large = {0};
+  for (int i = 0; i * LANES < count * ROWS; i++) {
+    const lanes x = ((const lanes *)angles)[i];
+    are_large |= (bits)(magnitude(x) > 1e5);
+    const lanes rounded = x * 0x1.45f306dc9c883p-1 + ROUNDER, k = rounded - ROUNDER;
+    const lanes r = x - k * 0x1.921fb544p0 - k * 0x1.0b4611a6p-34 - k * 0x1.3198a2e037073p-69;
+    const lanes r2 = r * r, r4 = r2 * r2, r8 = r4 * r4;
+    const lanes sine = r + r * r2 * (
+        (-1 / 6. + r2 * (1 / 120.)) + r4 * (-1 / 5040. + r2 * (1 / 362880.))
+        + r8 * ((-1 / 39916800. + r2 * (1 / 6227020800.))
+                + r4 * (-1 / 1307674368000. + r2 * (1 / 355687428096000.))));
+    const lanes cosine = 1.0 + r2 * (
+        (-1 / 2. + r2 * (1 / 24.)) + r4 * (-1 / 720. + r2 * (1 / 40320.))
+        + r8 * ((-1 / 3628800. + r2 * (1 / 479001600.))
+                + r4 * (-1 / 87178291200. + r2 * (1 / 20922789888000.))));
+    const bits quadrant = (bits)rounded, odd = -(quadrant & 1);
+    ((lanes *)sines)[i] = (lanes)((bits)choose(odd, cosine, sine) ^ (-(quadrant & 2) & SIGN));
+    ((lanes *)cosines)[i] =
+        (lanes)((bits)choose(odd, sine, cosine) ^ (-((quadrant + 1) & 2) & SIGN));
+  }
+  if (!any(are_large)) return;
+  for (int i = 0; i < count * ROWS; i++) {
+    const double x = ((const double *)angles)[i];
+    if (__builtin_fabs(x) > 1e5) {
+      ((double *)sines)[i] = __builtin_sin(x);
+      ((double *)cosines)[i] = __builtin_cos(x);
+    }
+  }
+}
+
+/* tanh |x| = e / (e + 2) with e = exp(2 |x|) - 1 = 2^k exp(r) - 1 and |r| <= ln(2) / 2. */
+static NOINLINE void hyperbolic_tangents(int count, const real *values, real *tangents) {
+  bits nonzero = {0};
+  for (int i = 0; i * LANES < count * ROWS; i++) {
+    nonzero |= (bits)magnitude(((const lanes *)values)[i]);
+    ((lanes *)tangents)[i] = ((const lanes *)values)[i];
+  }
+  if (!any(nonzero)) return; /* Zero is its own tangent. */
+
+  for (int i = 0; i * LANES < count * ROWS; i++) {
+    const lanes x = ((const lanes *)values)[i], saturated = 40.0 - (lanes){0};
+    const lanes twice = 2.0 * magnitude(x), y = choose(twice > saturated, saturated, twice);
+    const lanes rounded = y * 0x1.71547652b82fep0 + ROUNDER, k = rounded - ROUNDER;
+    const lanes r = y - k * 0x1.62e42feep-1 - k * 0x1.a39ef35793c76p-33;
+    const lanes r2 = r * r, r4 = r2 * r2, r8 = r4 * r4;
+    const lanes series = r + r2 * (
+        (1 / 2. + r * (1 / 6.)) + r2 * (1 / 24. + r * (1 / 120.))
+        + r4 * ((1 / 720. + r * (1 / 5040.)) + r2 * (1 / 40320. + r * (1 / 362880.)))
+        + r8 * ((1 / 3628800. + r * (1 / 39916800.))
+                + r2 * (1 / 479001600. + r * (1 / 6227020800.))));
+    const lanes power = (lanes)((((bits)rounded & 63) + 1023) << 52);
+    const lanes e = power * series + (power - 1.0);
+    ((lanes *)tangents)[i] = (lanes)((bits)(e / (e + 2.0)) | ((bits)x & SIGN));
+  }
+}

@@ -1,0 +1,268 @@
+/* The extension module that calls compiled kernels on NumPy arrays. One copy serves them all.
+
+   `Call` is given whatever a user passes, and trusts none of it. `rows` and `iterate` are given
+   arrays that native.py has already converted and sized. */
+
+#define PY_SSIZE_T_CLEAN
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#include <Python.h>
+#include <numpy/arrayobject.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define MOST_ARGUMENTS 8
+#define MOST_LANES 8
+
+typedef double unaligned_double __attribute__((aligned(1), may_alias));
+typedef void (*Kernel)(const double *constants, const double *inputs, double *outputs);
+
+static inline int all_finite(const double *values, npy_intp count) {
+  /* Adding one to the exponent carries into the sign bit only for infinity and NaN. */
+  uint64_t carries = 0;
+  for (npy_intp i = 0; i < count; i++) {
+    uint64_t word;
+    memcpy(&word, values + i, sizeof word);
+    carries |= (word & 0x7ff0000000000000) + 0x0010000000000000;
+  }
+  return !(carries >> 63);
+}
+
+/* Copies a float64 vector or a list of floats of this size. Returns 0 for anything else. */
+static inline int read_vector(PyObject *object, npy_intp size, double *values) {
+  if (PyArray_CheckExact(object)) {
+    PyArrayObject *array = (PyArrayObject *)object;
+    if (PyArray_NDIM(array) != 1 || PyArray_DIM(array, 0) != size ||
+        PyArray_TYPE(array) != NPY_DOUBLE || !PyArray_ISNOTSWAPPED(array))
+      return 0;
+    const char *data = PyArray_BYTES(array);
+    const npy_intp stride = PyArray_STRIDE(array, 0);
+    if (stride == sizeof(double))
+      memcpy(values, data, size * sizeof(double));
+    else
+      for (npy_intp i = 0; i < size; i++) memcpy(values + i, data + i * stride, sizeof(double));
+    return 1;
+  }
+  if (!PyList_CheckExact(object) || PyList_GET_SIZE(object) != size) return 0;
+  for (npy_intp i = 0; i < size; i++) {
+    PyObject *item = PyList_GET_ITEM(object, i);
+    if (!PyFloat_Check(item)) return 0;
+    values[i] = PyFloat_AS_DOUBLE(item);
+  }
+  return 1;
+}
+
+typedef struct {
+  PyObject_HEAD
+  vectorcallfunc vectorcall;
+  Kernel kernel;
+  PyArrayObject *constants;
+  PyObject *general;
+  int argument_count, dimensions;
+  npy_intp input_count, output_count, sizes[MOST_ARGUMENTS], shape[MOST_ARGUMENTS];
+} Call;
+
+/* The common case: finite vectors in, a finite result out. `general` converts or explains the
+   rest. */
+static PyObject *call(PyObject *object, PyObject *const *arguments, size_t count, PyObject *names) {
+  Call *self = (Call *)object;
+  double inputs[self->input_count + 1], *next = inputs;
+  int is_plain = !names && PyVectorcall_NARGS(count) == self->argument_count;
+  for (int i = 0; is_plain && i < self->argument_count; next += self->sizes[i++])
+    is_plain = read_vector(arguments[i], self->sizes[i], next);
+  if (is_plain) {
+    PyObject *result = PyArray_SimpleNew(self->dimensions, self->shape, NPY_DOUBLE);
+    if (!result) return NULL;
+    double *outputs = PyArray_DATA((PyArrayObject *)result);
+    self->kernel(PyArray_DATA(self->constants), inputs, outputs);
+    if (all_finite(inputs, self->input_count) && all_finite(outputs, self->output_count))
+      return result;
+    Py_DECREF(result);
+  }
+  return PyObject_Vectorcall(self->general, arguments, count, names);
+}
+
+static void call_free(PyObject *object) {
+  Py_XDECREF(((Call *)object)->constants);
+  Py_XDECREF(((Call *)object)->general);
+  PyObject_Free(object);
+}
+
+static PyTypeObject CallType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "robodyn_runtime.Call",
+    .tp_basicsize = sizeof(Call),
+    .tp_dealloc = call_free,
+    .tp_vectorcall_offset = offsetof(Call, vectorcall),
+    .tp_call = PyVectorcall_Call,
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL,
+};
+
+/* bind(address, constants, sizes, shape, general) -> Call. `general` must not refer to it. */
+static PyObject *bind(PyObject *module, PyObject *arguments) {
+  unsigned long long address;
+  PyObject *constants, *sizes, *shape, *general;
+  if (!PyArg_ParseTuple(arguments, "KO!OOO", &address, &PyArray_Type, &constants, &sizes, &shape,
+                        &general))
+    return NULL;
+  Call *self = PyObject_New(Call, &CallType);
+  if (!self) return NULL;
+  Py_INCREF(constants);
+  Py_INCREF(general);
+  self->vectorcall = call;
+  self->kernel = (Kernel)(uintptr_t)address;
+  self->constants = (PyArrayObject *)constants;
+  self->general = general;
+  self->argument_count = PyArray_IntpFromSequence(sizes, self->sizes, MOST_ARGUMENTS);
+  self->dimensions = PyArray_IntpFromSequence(shape, self->shape, MOST_ARGUMENTS);
+  if (PyErr_Occurred() || self->argument_count > MOST_ARGUMENTS ||
+      self->dimensions > MOST_ARGUMENTS) {
+    Py_DECREF(self);
+    return PyErr_Format(PyExc_ValueError, "bad kernel signature");
+  }
+  self->input_count = 0;
+  for (int i = 0; i < self->argument_count; i++) self->input_count += self->sizes[i];
+  self->output_count = PyArray_MultiplyList(self->shape, self->dimensions);
+  return (PyObject *)self;
+}
+
+/* Some rows that lie side by side in a kernel's lanes. Spare lanes repeat the last row. */
+typedef struct {
+  npy_intp first;
+  int count, width;
+} Lanes;
+
+static inline Lanes lanes_from(npy_intp first, npy_intp total, int width) {
+  return (Lanes){first, total - first < width ? (int)(total - first) : width, width};
+}
+
+/* Both copy along the last axis of `array`, from `offset` bytes into each row. */
+static inline __attribute__((always_inline)) double *
+gather_lanes(PyArrayObject *array, npy_intp offset, Lanes lanes, int width, double *to) {
+  const int last = PyArray_NDIM(array) - 1;
+  const npy_intp size = PyArray_DIM(array, last), stride = PyArray_STRIDE(array, last);
+  const char *from[MOST_LANES];
+  for (int lane = 0; lane < width; lane++) {
+    const npy_intp row = lanes.first + (lane < lanes.count ? lane : lanes.count - 1);
+    from[lane] = (char *)PyArray_GETPTR1(array, row) + offset;
+  }
+  for (npy_intp i = 0; i < size; i++, to += width) {
+    double values[MOST_LANES];
+#pragma GCC unroll 8
+    for (int lane = 0; lane < width; lane++)
+      values[lane] = *(const unaligned_double *)(from[lane] + i * stride);
+#pragma GCC unroll 8
+    for (int lane = 0; lane < width; lane++) to[lane] = values[lane];
+  }
+  return to;
+}
+
+/* With a width that the compiler knows, each vector is stored whole, as the kernel loads it. */
+static double *gather(PyArrayObject *array, npy_intp offset, Lanes lanes, double *to) {
+  switch (lanes.width) {
+    case 1: return gather_lanes(array, offset, lanes, 1, to);
+    case 2: return gather_lanes(array, offset, lanes, 2, to);
+    case 4: return gather_lanes(array, offset, lanes, 4, to);
+    default: return gather_lanes(array, offset, lanes, MOST_LANES, to);
+  }
+}
+
+static void scatter(PyArrayObject *array, npy_intp offset, Lanes lanes, const double *from) {
+  const npy_intp size = PyArray_DIM(array, PyArray_NDIM(array) - 1);
+  for (int lane = 0; lane < lanes.count; lane++) {
+    double *to = (double *)((char *)PyArray_GETPTR1(array, lanes.first + lane) + offset);
+    for (npy_intp i = 0; i < size; i++) to[i] = from[i * lanes.width + lane];
+  }
+}
+
+static inline PyArrayObject *item(PyObject *arrays, int index) {
+  return (PyArrayObject *)PyTuple_GET_ITEM(arrays, index);
+}
+
+/* Of the last axes of a tuple of arrays. */
+static npy_intp joined_length(PyObject *arrays) {
+  npy_intp length = 0;
+  for (int i = 0; i < PyTuple_GET_SIZE(arrays); i++)
+    length += PyArray_DIM(item(arrays, i), PyArray_NDIM(item(arrays, i)) - 1);
+  return length;
+}
+
+static double *workspace(npy_intp count) {
+  void *memory;
+  return posix_memalign(&memory, 64, (count + 1) * sizeof(double)) ? NULL : memory;
+}
+
+/* rows(address, width, constants, outputs, (inputs, ...)) -> whether all were finite. */
+static PyObject *rows(PyObject *module, PyObject *arguments) {
+  unsigned long long address;
+  int width, finite = 1;
+  PyArrayObject *constants, *outputs;
+  PyObject *inputs;
+  if (!PyArg_ParseTuple(arguments, "KiO!O!O!", &address, &width, &PyArray_Type, &constants,
+                        &PyArray_Type, &outputs, &PyTuple_Type, &inputs))
+    return NULL;
+  const npy_intp total = PyArray_DIM(outputs, 0), output_count = PyArray_DIM(outputs, 1);
+  const npy_intp input_count = joined_length(inputs);
+  double *x = workspace((input_count + output_count) * width);
+  if (!x) return PyErr_NoMemory();
+
+  Py_BEGIN_ALLOW_THREADS
+  for (npy_intp first = 0; first < total; first += width) {
+    const Lanes lanes = lanes_from(first, total, width);
+    double *y = x;
+    for (int i = 0; i < PyTuple_GET_SIZE(inputs); i++) y = gather(item(inputs, i), 0, lanes, y);
+    ((Kernel)(uintptr_t)address)(PyArray_DATA(constants), x, y);
+    finite &= all_finite(x, (input_count + output_count) * width);
+    scatter(outputs, 0, lanes, y);
+  }
+  Py_END_ALLOW_THREADS
+  free(x);
+  return PyBool_FromLong(finite);
+}
+
+/* iterate(address, width, constants, states, (starts, inputs, ...)) -> True.
+   For each run n, states[n, k] = kernel(states[n, k - 1], inputs[n, k], ...). */
+static PyObject *iterate(PyObject *module, PyObject *arguments) {
+  unsigned long long address;
+  int width;
+  PyArrayObject *constants, *states;
+  PyObject *inputs;
+  if (!PyArg_ParseTuple(arguments, "KiO!O!O!", &address, &width, &PyArray_Type, &constants,
+                        &PyArray_Type, &states, &PyTuple_Type, &inputs))
+    return NULL;
+  const npy_intp total = PyArray_DIM(states, 0), size = PyArray_DIM(states, 2) * width;
+  double *x = workspace(joined_length(inputs) * width + size);
+  if (!x) return PyErr_NoMemory();
+
+  Py_BEGIN_ALLOW_THREADS
+  for (npy_intp first = 0; first < total; first += width) {
+    const Lanes lanes = lanes_from(first, total, width);
+    gather(item(inputs, 0), 0, lanes, x);
+    for (npy_intp k = 0; k < PyArray_DIM(states, 1); k++) {
+      double *y = x + size;
+      for (int i = 1; i < PyTuple_GET_SIZE(inputs); i++)
+        y = gather(item(inputs, i), k * PyArray_STRIDE(item(inputs, i), 1), lanes, y);
+      ((Kernel)(uintptr_t)address)(PyArray_DATA(constants), x, y);
+      scatter(states, k * PyArray_STRIDE(states, 1), lanes, y);
+      memcpy(x, y, size * sizeof(double));
+    }
+  }
+  Py_END_ALLOW_THREADS
+  free(x);
+  Py_RETURN_TRUE;
+}
+
+static PyMethodDef functions[] = {
+    {"bind", bind, METH_VARARGS, NULL},
+    {"rows", rows, METH_VARARGS, NULL},
+    {"iterate", iterate, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "robodyn_runtime", NULL, -1,
+                                        functions};
+
+PyMODINIT_FUNC PyInit_robodyn_runtime(void) {
+  import_array();
+  return PyType_Ready(&CallType) < 0 ? NULL : PyModule_Create(&definition);
+}
