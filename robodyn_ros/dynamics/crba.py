@@ -1,0 +1,39 @@
+"""The mass matrix by the composite-rigid-body algorithm."""
+
+from robodyn_ros.dynamics.drives import rotor_mass_matrix
+from robodyn_ros.dynamics.kinematics import joint_columns, relative_poses
+from robodyn_ros.dynamics.mechanism import Mechanism, Values
+from robodyn_ros.dynamics.scalars import Scalar
+from robodyn_ros.dynamics.spatial import Force, Motion
+from robodyn_ros.model.tree import ROOT
+
+
+def mass_matrix(mechanism: Mechanism, q: Values) -> list[list[Scalar]]:
+    """M(q), exactly symmetric: each entry is computed once and added on both sides."""
+    bodies = mechanism.tree.bodies
+    relative = relative_poses(mechanism, q)
+    composites = list(mechanism.inertias)
+    matrix = rotor_mass_matrix(mechanism)
+    for body in reversed(bodies):
+        columns = joint_columns(body)
+        for number, (row, motion) in enumerate(columns):
+            # The force that accelerates this joint alone is carried by every joint above it.
+            force = composites[body.index] @ motion
+            matrix[row][row] += motion.dot(force)
+            _add_entries(matrix, row, columns[:number], force)
+            above = body
+            while above.parent != ROOT:
+                force = relative[above.index].force_to_parent(force)
+                above = bodies[above.parent - 1]
+                _add_entries(matrix, row, joint_columns(above), force)
+        composites[body.parent] += composites[body.index].to_parent(relative[body.index])
+    return matrix
+
+
+def _add_entries(
+    matrix: list[list[Scalar]], row: int, columns: list[tuple[int, Motion]], force: Force
+) -> None:
+    for column, motion in columns:
+        entry = motion.dot(force)
+        matrix[row][column] += entry
+        matrix[column][row] += entry

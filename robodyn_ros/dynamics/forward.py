@@ -1,0 +1,65 @@
+"""Forward dynamics: the acceleration that torques cause. A singular mass matrix gives NaN."""
+
+from collections.abc import Mapping
+
+from robodyn_ros.dynamics.aba import articulated_body
+from robodyn_ros.dynamics.crba import mass_matrix
+from robodyn_ros.dynamics.mechanism import Mechanism, Values
+from robodyn_ros.dynamics.pivots import pivot_floors
+from robodyn_ros.dynamics.rnea import inverse_dynamics
+from robodyn_ros.dynamics.scalars import Scalar, reciprocal
+
+
+def forward_dynamics(
+    mechanism: Mechanism,
+    q: Values,
+    v: Values,
+    tau: Values,
+    given: Mapping[int, Scalar] | None = None,
+) -> list[Scalar]:
+    """Coordinates whose acceleration is `given` keep it, whatever their torque."""
+    if not (given or mechanism.tree.is_coupled):
+        return articulated_body(mechanism, q, v, tau)
+    given = given or {}
+    a = [given.get(index, 0.0) for index in range(mechanism.tree.nv)]
+    free = [index for index in range(mechanism.tree.nv) if index not in given]
+    bias, matrix = inverse_dynamics(mechanism, q, v, a), mass_matrix(mechanism, q)
+    floors = pivot_floors(mechanism)
+    solution = _solve(
+        [[matrix[row][column] for column in free] for row in free],
+        [tau[row] - bias[row] for row in free],
+        [floors[row] for row in free],
+    )
+    for index, value in zip(free, solution, strict=True):
+        a[index] = value
+    return a
+
+
+def hybrid_dynamics(
+    mechanism: Mechanism, q: Values, v: Values, tau: Values, given: Mapping[int, Scalar]
+) -> tuple[list[Scalar], list[Scalar]]:
+    """All accelerations and torques, from `given` accelerations and the others' torques."""
+    a = forward_dynamics(mechanism, q, v, tau, given)
+    needed = inverse_dynamics(mechanism, q, v, a) if given else tau
+    return a, [needed[index] if index in given else x for index, x in enumerate(tau)]
+
+
+def _solve(matrix: list[list[Scalar]], right: list[Scalar], floors: Values) -> list[Scalar]:
+    """Solve M x = right in place, by M = Lᵀ D L.
+
+    Going from the last coordinate to the first keeps the zeros between a tree's branches.
+    """
+    size = len(right)
+    for k in reversed(range(size)):
+        inverse_pivot = reciprocal(matrix[k][k], floors[k])
+        for i in reversed(range(k)):
+            factor = matrix[k][i] * inverse_pivot
+            for j in range(i + 1):
+                matrix[i][j] -= factor * matrix[k][j]
+            right[i] -= factor * right[k]
+            matrix[k][i] = factor
+        right[k] *= inverse_pivot
+    for k in range(size):
+        for i in range(k):
+            right[k] -= matrix[k][i] * right[i]
+    return right

@@ -1,0 +1,87 @@
+"""Spatial inertias, which map a motion to a force."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from robodyn_ros.dynamics.scalars import Scalar
+from robodyn_ros.dynamics.spatial import Force, Motion, Transform
+from robodyn_ros.dynamics.vectors import Matrix, Vector
+
+
+@dataclass(slots=True)
+class RigidInertia:
+    """Mass, first moment (mass times centre), and tensor about the frame's origin."""
+
+    mass: Scalar
+    moment: Vector
+    tensor: Matrix
+
+    @classmethod
+    def from_parameters(cls, parameters: Sequence[Scalar]) -> RigidInertia:
+        return cls(parameters[0], Vector(*parameters[1:4]), Matrix.symmetric(*parameters[4:]))
+
+    def parameters(self) -> list[Scalar]:
+        tensor = self.tensor
+        return [self.mass, *self.moment, *tensor.x, tensor.y.y, tensor.y.z, tensor.z.z]
+
+    def __add__(self, other: RigidInertia) -> RigidInertia:
+        return RigidInertia(
+            self.mass + other.mass, self.moment + other.moment, self.tensor + other.tensor
+        )
+
+    def __matmul__(self, motion: Motion) -> Force:
+        return Force(
+            motion.linear * self.mass + motion.angular.cross(self.moment),
+            self.tensor.apply(motion.angular) + self.moment.cross(motion.linear),
+        )
+
+    def to_parent(self, transform: Transform) -> RigidInertia:
+        turned = transform.rotation.apply(self.moment)
+        moment = turned + transform.translation * self.mass
+        shift = transform.translation.skew()
+        tensor = self.tensor.rotated(transform.rotation)
+        tensor = tensor - shift @ moment.skew() - turned.skew() @ shift
+        return RigidInertia(self.mass, moment, tensor.mirrored())
+
+    def articulated(self) -> ArticulatedInertia:
+        coupling = self.moment.skew().transposed()
+        return ArticulatedInertia(Matrix.diagonal(self.mass), coupling, self.tensor)
+
+
+@dataclass(slots=True)
+class ArticulatedInertia:
+    """What a body with jointed bodies beyond it feels like: [[linear, coupling], [ᵀ, angular]]."""
+
+    linear: Matrix
+    coupling: Matrix
+    angular: Matrix
+
+    def __add__(self, other: ArticulatedInertia) -> ArticulatedInertia:
+        return ArticulatedInertia(
+            self.linear + other.linear, self.coupling + other.coupling, self.angular + other.angular
+        )
+
+    def __matmul__(self, motion: Motion) -> Force:
+        return Force(
+            self.linear.apply(motion.linear) + self.coupling.apply(motion.angular),
+            self.coupling.apply_transposed(motion.linear) + self.angular.apply(motion.angular),
+        )
+
+    def minus_outer(self, left: Force, right: Force) -> ArticulatedInertia:
+        """Subtract left rightᵀ, for two parallel forces."""
+        return ArticulatedInertia(
+            (self.linear - left.linear.outer(right.linear)).mirrored(),
+            self.coupling - left.linear.outer(right.angular),
+            (self.angular - left.angular.outer(right.angular)).mirrored(),
+        )
+
+    def to_parent(self, transform: Transform) -> ArticulatedInertia:
+        shift = transform.translation.skew()
+        linear = self.linear.rotated(transform.rotation).mirrored()
+        turned = self.coupling.rotated(transform.rotation)
+        coupling = turned - linear @ shift
+        angular = self.angular.rotated(transform.rotation)
+        angular = angular + shift @ coupling - turned.transposed() @ shift
+        return ArticulatedInertia(linear, coupling, angular.mirrored())

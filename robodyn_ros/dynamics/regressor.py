@@ -1,0 +1,55 @@
+"""The torque regressor: without springs, tau = Y(q, v, a) · parameters.
+
+Each moving joint has `COLUMNS`: the inertia of all that it carries rigidly, in its child link's
+frame and about that frame's origin, then the values of its drive.
+"""
+
+from dataclasses import replace
+
+from robodyn_ros.dynamics.drives import drive_torques
+from robodyn_ros.dynamics.inertias import RigidInertia
+from robodyn_ros.dynamics.kinematics import relative_poses
+from robodyn_ros.dynamics.mechanism import Mechanism, Values
+from robodyn_ros.dynamics.rnea import body_motions, joint_torques, net_force
+from robodyn_ros.dynamics.scalars import Scalar
+from robodyn_ros.dynamics.spatial import Force, Transform
+from robodyn_ros.model.inertia import TENSOR_ENTRIES
+from robodyn_ros.model.model import Model
+
+_DRIVE = ('rotor_inertia', 'damping', 'friction')
+COLUMNS = ('mass', 'mx', 'my', 'mz', *TENSOR_ENTRIES, *_DRIVE)
+
+
+def regressor(mechanism: Mechanism, q: Values, v: Values, a: Values) -> list[Scalar]:
+    """Y by rows. A column is the torque with its parameter at one and the others at zero."""
+    tree = mechanism.tree
+    relative = relative_poses(mechanism, q)
+    velocities, accelerations = body_motions(mechanism, relative, v, a)
+    idle = dict.fromkeys((*_DRIVE, 'stiffness'), 0.0)
+    columns = []
+    for body in tree.bodies:
+        for column in range(10):
+            unit = RigidInertia.from_parameters([float(index == column) for index in range(10)])
+            inertia = unit.to_parent(Transform.from_rows(body.link_placement))
+            forces = [Force()] * len(relative)
+            forces[body.index] = net_force(
+                inertia, velocities[body.index], accelerations[body.index]
+            )
+            columns.append(joint_torques(tree, relative, forces))
+        for name in _DRIVE:
+            joints = {body.index: mechanism.joints[body.index]._replace(**idle | {name: 1.0})}
+            alone = replace(mechanism, tree=replace(tree, bodies=(body,)), joints=joints)
+            columns.append(drive_torques(alone, q, v, a))
+    return [column[row] for row in range(tree.nv) for column in columns]
+
+
+def parameters(model: Model) -> dict[str, float]:
+    """The model's own values, as '<joint>.<column>', in the order of the regressor's columns."""
+    values: dict[str, float] = {}
+    for body, inertia in zip(model.tree.bodies, model.body_inertias()[1:], strict=True):
+        joint = model.joint_of(body)
+        body_in_link = Transform(Transform.from_rows(body.link_placement).rotation.transposed())
+        carried = RigidInertia.from_parameters(inertia.tolist()).to_parent(body_in_link)
+        numbers = [*carried.parameters(), *(getattr(joint, name) for name in _DRIVE)]
+        values |= {f'{joint.name}.{name}': x for name, x in zip(COLUMNS, numbers, strict=True)}
+    return values
