@@ -1,0 +1,202 @@
+"""Read a CSV file in blocks, however it was saved."""
+
+import codecs
+import csv
+import gzip
+import io
+import itertools
+import math
+from array import array
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from robodyn_ros.errors import Problem
+from robodyn_ros.logs.channels import Channels, is_a_clock
+from robodyn_ros.logs.csv_header import Header, count_channels, is_header, read_header
+from robodyn_ros.logs.csv_numbers import cell_number, decimal_mark, plain_numbers
+from robodyn_ros.logs.log import LogError, LogOptions
+from robodyn_ros.logs.names import Names
+
+_BLOCK_ROWS = 1024
+_MOST_TITLE_LINES = 200
+_DELIMITERS = ',;\t| '
+_NO_HEADER = (
+    "no header: a CSV log needs columns named 'time', '<joint>.position' and '<joint>.effort', "
+    "or PlotJuggler's '__time' and '/joint_states/<joint>/position'"
+)
+
+
+def read_csv(path: Path, names: Names, options: LogOptions) -> Channels:
+    with ExitStack() as stack:
+        file: Any = stack.enter_context(path.open('rb'))
+        if file.peek(2).startswith(b'\x1f\x8b'):
+            file = stack.enter_context(gzip.GzipFile(fileobj=file))
+        encoding = _encoding(file.peek(4096))
+        text = stack.enter_context(io.TextIOWrapper(file, encoding, errors='replace', newline=''))
+        line, delimiter, titles = _find_header(text)
+        problems: list[Problem] = []
+        table = _Table(read_header(titles, names, options.topic, problems), titles, problems)
+        rows = _numbered_rows(text, delimiter, line)
+        while block := list(itertools.islice(rows, _BLOCK_ROWS)):
+            table.add(block)
+    return table.channels(options)
+
+
+def _encoding(start: bytes) -> str:
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return 'utf-16'
+    if start.startswith((b'PK\x03\x04', b'\xd0\xcf\x11\xe0')):
+        raise LogError('this is a workbook or an archive: save it as CSV')
+    if start.startswith(b'#ROSBAG'):
+        raise LogError('this is a ROS 1 bag: `rosbags-convert` makes a ROS 2 bag of it')
+    if start.startswith(b'\x28\xb5\x2f\xfd'):
+        raise LogError("it is compressed: give the bag's folder, or run `unzstd` on it first")
+    try:
+        codecs.getincrementaldecoder('utf-8')().decode(start)
+    except UnicodeDecodeError:
+        return 'cp1252'
+    return 'utf-8-sig'
+
+
+def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
+    """Skip any title lines. The delimiter is the one that finds the most channels."""
+    for number, line in enumerate(itertools.islice(lines, _MOST_TITLE_LINES), 1):
+        found = []
+        for delimiter in _DELIMITERS:
+            try:
+                cells = next(_reader(iter([line]), delimiter))
+            except csv.Error:
+                continue
+            if is_header(cells):
+                found.append((count_channels(cells), delimiter, cells))
+        if found:
+            _, delimiter, cells = max(found, key=lambda choice: choice[0])
+            return number, delimiter, cells
+    raise LogError(_NO_HEADER)
+
+
+def _reader(lines: Iterator[str], delimiter: str) -> Any:
+    if delimiter == ' ':
+        lines = (line.lstrip('# ').rstrip() for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _numbered_rows(
+    lines: Iterator[str], delimiter: str, before: int
+) -> Iterator[tuple[int, list[str]]]:
+    reader = _reader(lines, delimiter)
+    line = before + 1
+    try:
+        for cells in reader:
+            if any(cells) and not cells[0].startswith('# '):
+                yield line, cells
+            line = before + reader.line_num + 1
+    except csv.Error as error:
+        raise LogError(f'line {line}: {error}') from None
+
+
+class _Table:
+    """Collects the columns that matter, as packed numbers."""
+
+    def __init__(self, header: Header, titles: list[str], problems: list[Problem]) -> None:
+        self._first_line: int | None = None
+        self._header, self._titles, self._problems = header, titles, problems
+        self._columns = {index: array('d') for index in header.used}
+        self._width = max(self._columns) + 1
+        self._lines = array('I')
+        self._mark: str | None = None
+        self._cut_short: str | None = None
+        self._text_lines: list[int] = []
+
+    def add(self, block: list[tuple[int, list[str]]]) -> None:
+        self._first_line = self._first_line or block[0][0]
+        block = [(line, cells) for line, cells in block if self._is_sample(line, cells)]
+        if not block:
+            return
+        lines, rows = zip(*block, strict=True)
+        columns = list(zip(*rows, strict=False))
+        self._mark = self._mark or decimal_mark(c for i in self._columns for c in columns[i])
+        mark = self._mark or '.'
+        for index, numbers in self._columns.items():
+            cells = columns[index]
+            numbers.extend(
+                plain_numbers(cells, mark)
+                or [self._number(*place, index) for place in zip(lines, cells, strict=True)]
+            )
+        self._lines.extend(lines)
+
+    def channels(self, options: LogOptions) -> Channels:
+        header, lines = self._header, self._lines
+        if not lines:
+            raise LogError(self._cut_short or 'it has a header but no samples')
+        columns = {index: np.frombuffer(numbers) for index, numbers in self._columns.items()}
+        channels = Channels(
+            columns[header.time],
+            {key: columns[index] for key, index in header.channels.items()},
+            lambda row: f'line {lines[row]}',
+            None if header.contact is None else columns[header.contact],
+            {key: header.units[i] for key, i in header.channels.items() if i in header.units},
+            options.time_unit or header.units.get(header.time, ''),
+            self._problems,
+        )
+        if header.stamp and options.stamps == 'header':
+            parts = (columns[i] / (1e9 if k == 'nanosec' else 1) for k, i in header.stamp.items())
+            stamps = np.asarray(sum(parts))
+            if is_a_clock(stamps):
+                channels.time = stamps
+        if self._cut_short:
+            channels.note('log.cut', f'{self._cut_short}; that last line is left out')
+        if self._text_lines:
+            count, first = len(self._text_lines), self._text_lines[0]
+            channels.note(
+                'log.text', f'lines of text are left out: {count}, from line {first}', 'info'
+            )
+        return channels
+
+    def _is_sample(self, line: int, cells: list[str]) -> bool:
+        time = cells[self._header.time] if self._header.time < len(cells) else ''
+        if not time[:1].isdigit() and self._is_text(line, cells):
+            return False
+        if self._cut_short:  # Only the last line may be cut short, as by a logger that was stopped.
+            raise LogError(self._cut_short)
+        if len(cells) < self._width or any(map(str.strip, cells[len(self._titles) :])):
+            cause = f'line {line} has {len(cells)} cells, but the header has {len(self._titles)}'
+            if len(cells) > len(self._titles):
+                raise LogError(f'{cause} (decimal commas need another delimiter, or quotes)')
+            if len(cells) != self._header.contact or len(cells) != self._width - 1:
+                self._cut_short = cause
+                return False
+            cells.append('')
+        return True
+
+    def _is_text(self, line: int, cells: list[str]) -> bool:
+        """A row of units, a note, a total, or the header once more."""
+        filled = {i: cell.strip() for i, cell in enumerate(cells) if cell.strip()}
+        numbers = (cell_number(filled.get(i, ''), m) for i in self._columns for m in '.,')
+        is_total = filled.get(self._header.time, '').lower().startswith(('total', 'sum', 'mean'))
+        if not is_total and any(n is not None and not math.isnan(n) for n in numbers):
+            return False
+        if is_header(cells):
+            if [cell.lstrip('\ufeff') for cell in cells] != self._titles:
+                raise LogError(
+                    f'line {line}: a second header, unlike the first: split the file there'
+                )
+        elif line == self._first_line and len(filled) > 2:
+            self._header.units |= {i: cell.strip('()[]') for i, cell in filled.items()}
+        elif filled:
+            self._text_lines.append(line)
+        return True
+
+    def _number(self, line: int, cell: str, index: int) -> float:
+        mark = self._mark or '.'
+        number = cell_number(cell, mark, index == self._header.contact)
+        if number is None:
+            other = ',' if mark == '.' else '.'
+            hint = f" (this file's decimal mark is {mark!r})" if other in cell else ''
+            title = self._titles[index].strip()
+            raise LogError(f'line {line}: {title} is {cell!r:.40}, not a finite number{hint}')
+        return number

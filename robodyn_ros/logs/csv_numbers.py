@@ -1,0 +1,48 @@
+"""Numbers as spreadsheets and loggers write them."""
+
+import math
+import re
+from array import array
+from collections.abc import Iterable, Sequence
+
+from robodyn_ros.text import parse_number
+
+_MISSING = frozenset(('', 'nan', '-nan', '.nan', 'na', 'n/a', '#n/a', 'null', 'none', '-'))
+_TRUTH = {'true': 1.0, 'yes': 1.0, 'false': 0.0, 'no': 0.0}
+_NOT_PLAIN = {'.': re.compile('[_iI]'), ',': re.compile('[_iI.]')}
+# A lone group, as in 1,234, could as well be a decimal, so it is refused.
+_GROUPED = re.compile(r"[+-]?\d{1,3}([.,' \xa0\u202f])\d{3}((\1\d{3})+|(\1\d{3})*(?!\1)[.,]\d+)")
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most of these cells use, or None if they hold whole numbers only."""
+    marks = [cell[place] for cell in cells if (place := max(cell.rfind('.'), cell.rfind(','))) >= 0]
+    return max('.,', key=marks.count) if marks else None
+
+
+def plain_numbers(cells: Sequence[str], mark: str) -> Sequence[float] | None:
+    """The fast way, for a column with nothing unusual in it."""
+    text = '\0'.join(cells)
+    if _NOT_PLAIN[mark].search(text):
+        return None
+    try:
+        numbers = array(
+            'd', map(float, cells if mark == '.' else text.replace(',', '.').split('\0'))
+        )
+    except ValueError:
+        return None
+    return None if math.isinf(sum(numbers)) or len(numbers) != len(cells) else numbers
+
+
+def cell_number(cell: str, mark: str, is_label: bool = False) -> float | None:
+    """NaN for a cell that is left empty, and None for one that is no number."""
+    text = cell.strip().lower().replace('−', '-')
+    if text in _MISSING:
+        return math.nan
+    if is_label and text in _TRUTH:
+        return _TRUTH[text]
+    if (grouped := _GROUPED.fullmatch(text)) and grouped[1] != mark:
+        text = text.replace(grouped[1], '')
+    if mark == ',' and '.' in text:
+        return None
+    return parse_number(text.replace(mark, '.'))

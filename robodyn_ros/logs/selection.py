@@ -1,0 +1,143 @@
+"""Decide which of a robot's joints a log is about."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robodyn_ros.arrays import Array
+from robodyn_ros.errors import Problem, listing
+from robodyn_ros.logs.channels import Channels
+from robodyn_ros.logs.log import STILL, Log, LogError, LogOptions
+from robodyn_ros.logs.names import renaming_advice
+from robodyn_ros.robot import Robot
+
+_LIGHT = 0.05  # Of the arm's mass.
+
+
+def choose_joints(channels: Channels, robot: Robot, options: LogOptions) -> tuple[str, ...]:
+    """`options.joints`, or else the largest group that is recorded together and has an effort."""
+    for key in [key for key, column in channels.columns.items() if np.isnan(column).all()]:
+        del channels.columns[key]
+    recorded = list(dict.fromkeys(joint for joint, _ in channels.columns))
+    foreign = [joint for joint in recorded if joint not in robot.model.joints]
+    simple = [joint.name for joint in robot.model.coordinate_joints() if not joint.is_compound]
+    wanted = list(options.joints or simple)
+    if not wanted:
+        raise LogError('the robot has no joint of one coordinate for a log to record')
+    missing = [joint for joint in wanted if (joint, 'position') not in channels.columns]
+    advice = ''
+    if foreign and missing:
+        advice = f', and the URDF has no {listing(foreign)}: {renaming_advice(foreign, missing)}'
+    if missing and (options.joints or missing == wanted):
+        raise LogError(f'it has no position for {listing(missing)}{advice}')
+
+    needed = ('position', 'effort') if options.need_effort else ('position',)
+    complete = [j for j in wanted if all((j, kind) in channels.columns for kind in needed)]
+    if not complete or (options.joints and complete != wanted):
+        lacking = [joint for joint in wanted if joint not in complete + missing]
+        raise LogError(f'it has no effort for {listing(lacking)}: does the driver report it?')
+    if not options.joints:
+        complete = _largest_group(channels, complete, needed)
+    if options.need_effort:
+        complete = _with_live_effort(channels, robot, complete, options)
+    if not options.joints:
+        _report_the_rest(channels, robot, complete, missing, advice)
+    return tuple(complete)
+
+
+def unused_motion(log: Log, robot: Robot) -> list[Problem]:
+    """A gripper's own motion may be left out, but not that of a part of the arm."""
+    model = robot.model
+
+    def carried(joint: str) -> float:
+        return sum(model.links[link].mass for link in model.links_from(model.joints[joint].child))
+
+    arm = max(map(carried, log.joints))
+    heavy = [
+        j for j, position in log.others.items() if moves(position) and carried(j) > _LIGHT * arm
+    ]
+    message = (
+        f'{log.name}: {listing(heavy)} moved without being in use, '
+        'so the torques of that motion count as errors of the model'
+    )
+    return [Problem('log.unused_motion', 'warning', message)] if heavy else []
+
+
+def moves(position: Array) -> bool:
+    return _spread(position) > STILL
+
+
+def _spread(column: Array) -> float:
+    return float(np.nanmax(column) - np.nanmin(column))
+
+
+def _largest_group(channels: Channels, joints: list[str], needed: Sequence[str]) -> list[str]:
+    """An arm and its gripper often send separate messages on one topic."""
+    present: dict[str, NDArray[np.bool_]] = {
+        joint: np.logical_and.reduce([~np.isnan(channels.columns[joint, q]) for q in needed])
+        for joint in joints
+    }
+    counts = {joint: np.count_nonzero(rows) for joint, rows in present.items()}
+
+    def group(leader: str) -> list[str]:
+        shared = {j: np.count_nonzero(present[j] & present[leader]) for j in joints}
+        return [j for j in joints if 2 * shared[j] >= counts[leader]]
+
+    return max(map(group, sorted(joints, key=lambda joint: -counts[joint])), key=len)
+
+
+def _with_live_effort(
+    channels: Channels, robot: Robot, joints: list[str], options: LogOptions
+) -> list[str]:
+    chosen = bool(options.joints) and not options.joints_are_inherited
+    efforts = {joint: channels.columns[joint, 'effort'] for joint in joints}
+    live = [joint for joint in joints if _spread(efforts[joint]) > 0.0]
+    zero = [j for j in joints if j not in live and np.nanmax(efforts[j]) == 0.0]
+    if zero == joints and not chosen:
+        raise LogError(
+            'every effort is zero throughout, so the driver probably reports none; '
+            'if that is the true effort, name the joints with --joints'
+        )
+    if not live:
+        return joints
+    dead = [j for j in joints if j not in live and moves(channels.columns[j, 'position'])]
+    # Drivers fill in zeros for a gripper that has no sensor.
+    grippers = [] if options.joints else [j for j in zero if not _carried_by(robot, j) & set(live)]
+    if dead := [joint for joint in dead if joint not in grippers]:
+        cause = f'the effort of {listing(dead)} never changes although it moves: a dead channel?'
+        if not chosen:
+            rest = ','.join(joint for joint in joints if joint not in dead + grippers)
+            raise LogError(f'{cause} Leave it out with --joints {rest}')
+        channels.note('log.dead', f'{cause} It is used, as --joints says')
+    if grippers:
+        cause = f'the effort of {listing(grippers)} is zero throughout, as of a dead channel'
+        channels.note('log.dead', f'{cause}: it is not in use, unless --joints names it')
+    return [joint for joint in joints if joint not in grippers]
+
+
+def _report_the_rest(
+    channels: Channels, robot: Robot, used: list[str], missing: list[str], advice: str
+) -> None:
+    carriers = [joint for joint in missing if _carried_by(robot, joint) & set(used)]
+    if inner := [j for j in carriers if any(j in _carried_by(robot, other) for other in used)]:
+        raise LogError(
+            f'it has no position for {listing(inner)}, in the middle of the arm'
+            + (advice or '; if that stood at zero, name the other joints with --joints')
+        )
+    if missing:
+        message = f'it has no position for {listing(missing)} (held at zero or the nearest limit)'
+        channels.note('log.joints', message + advice, 'warning' if carriers or advice else 'info')
+    if rest := [joint for joint in robot.joint_names if joint not in used + missing]:
+        message = f'not in use, for want of an effort in the same samples: {listing(rest)}'
+        is_moving = any(moves(channels.columns.get((j, 'position'), np.zeros(1))) for j in rest)
+        channels.note('log.joints', message, 'warning' if is_moving else 'info')
+
+
+def _carried_by(robot: Robot, joint: str) -> set[str]:
+    """The joints further out."""
+    bodies: dict[int, str] = {}
+    for body in robot.model.tree.bodies:
+        if body.joint == joint or body.parent in bodies:
+            bodies[body.index] = body.joint
+    return set(bodies.values()) - {joint}

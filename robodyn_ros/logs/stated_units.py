@@ -1,0 +1,68 @@
+"""Apply the units that a log's headings or the options state."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from robodyn_ros.errors import listing
+from robodyn_ros.logs.channels import Channels
+from robodyn_ros.logs.log import TIME_UNITS
+from robodyn_ros.model.joints import Joint
+
+# How many of each make a second, a radian or a metre, by a pattern for its spellings.
+_DEGREES = math.degrees(1.0)
+_TIMES = {
+    's|secs?|seconds?': TIME_UNITS['s'],
+    'ms|msecs?|millis(econds?)?': TIME_UNITS['ms'],
+    '[uµμ]s(ecs?)?|micros(econds?)?': TIME_UNITS['us'],
+    'ns|nsecs?|nanos(ecs?|econds?)?': TIME_UNITS['ns'],
+    'min(ute)?s?': 1 / 60,
+}
+_ANGLES = {
+    'rad(ian)?s?': 1.0,
+    'mrad': 1e3,
+    '(deg|°|º).*': _DEGREES,
+    'rev(olution)?s?|turns?': 1 / math.tau,
+}
+_LENGTHS = {'m|met(er|re)s?': 1.0, 'cm': 1e2, 'mm|millimet(er|re)s?': 1e3}
+_RATES = {'rpm': 'rev/min', 'rps': 'rev/s', 'dps': 'deg/s'}
+_PER = re.compile(r'\s*/\s*| per ')
+_BLANK = ('', '-')
+
+
+def convert(channels: Channels, joints: Sequence[Joint], degrees: bool) -> bool:
+    """Bring time, positions and velocities to SI. Return whether the time's unit was stated."""
+    unknown = []
+    per_second = _count(channels.time_unit, _TIMES)
+    if per_second is None and channels.time_unit not in _BLANK:
+        unknown.append(f'time in {channels.time_unit!r:.40}')
+    if per_second not in (None, 1.0):
+        channels.time = channels.time / per_second
+    for joint in joints:
+        turns = joint.kind != 'prismatic'
+        for quantity in ('position', 'velocity'):
+            if (column := channels.columns.get((joint.name, quantity))) is None:
+                continue
+            unit = channels.units.get((joint.name, quantity), '')
+            count = _motion_count(unit, _ANGLES if turns else _LENGTHS)
+            if degrees and turns and count in (None, 1.0):
+                count = _DEGREES
+            if count:
+                column /= count
+            elif unit not in _BLANK:
+                unknown.append(f'{joint.name}.{quantity} in {unit!r:.40}')
+    if unknown:
+        cause = f'units are unknown or do not suit their joint: {listing(unknown, most=4)}'
+        channels.note('log.units', f'{cause}; they are taken as seconds, radians and metres')
+    return per_second is not None
+
+
+def _motion_count(unit: str, travels: dict[str, float]) -> float | None:
+    travel, *per = _PER.split(_RATES.get(unit.lower(), unit), maxsplit=1)
+    count, per_second = _count(travel, travels), _count(per[0], _TIMES) if per else 1.0
+    return count / per_second if count and per_second else None
+
+
+def _count(unit: str, counts: dict[str, float]) -> float | None:
+    unit = unit.strip().lower()
+    return next((n for pattern, n in counts.items() if re.fullmatch(pattern, unit)), None)

@@ -1,0 +1,116 @@
+"""Bring rows into one increasing timeline, on which the joints in use are complete."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from robodyn_ros.arrays import Array, Indices
+from robodyn_ros.logs.channels import Channels
+from robodyn_ros.logs.log import LogError, longest_step, typical_step
+
+_PAUSE_AT_A_RESTART = 1.0
+
+
+def keep_samples_of(channels: Channels, joints: Sequence[str]) -> None:
+    """Drop the rows of other joints, after carrying their last known positions forward."""
+    for (joint, quantity), column in list(channels.columns.items()):
+        if joint not in joints:
+            del channels.columns[joint, quantity]
+            if quantity == 'position':
+                channels.columns[joint, quantity] = column[_last_known(column)]
+    if channels.contact is not None and _is_on_own_rows(channels, channels.contact, joints):
+        channels.contact = channels.contact[_last_known(channels.contact)]
+    ours = np.zeros(len(channels.time), dtype=bool)
+    for joint in joints:
+        ours |= ~np.isnan(channels.columns[joint, 'position'])
+    channels.keep(np.flatnonzero(ours))
+    if len(timeless := np.flatnonzero(np.isnan(channels.time))):
+        raise LogError(f'{channels.place(timeless[0])} has no time')
+
+
+def put_in_order(channels: Channels) -> None:
+    """Sort rows that are out of order. After a clock's restart, let its time run on instead."""
+    steps = np.diff(channels.time)
+    if not (steps < 0.0).any():
+        return
+    order = np.argsort(channels.time, kind='stable')
+    restarts = np.flatnonzero(steps < -longest_step(float(np.median(np.abs(steps))))) + 1
+    if len(restarts) and any(_interleaves(column, order) for column in channels.columns.values()):
+        shifts = np.zeros(len(channels.time))
+        shifts[restarts] = max(_PAUSE_AT_A_RESTART, 10 * np.median(steps)) - steps[restarts - 1]
+        channels.time = channels.time + np.cumsum(shifts)
+        channels.note(
+            'log.restart',
+            f'the clock starts again at {channels.place(restarts[0])} (restarts: {len(restarts)}); '
+            f'{shifts[restarts[0]]:.6g} s are added to the times from there',
+        )
+        order = np.argsort(channels.time, kind='stable')
+    channels.keep(order)
+
+
+def fill_holes(channels: Channels, joints: Sequence[str]) -> None:
+    """Interpolate a missing value between near neighbours, and otherwise drop its row."""
+    time = channels.time
+    longest = longest_step(typical_step(time))
+    holed, lost = np.zeros(len(time), dtype=bool), np.zeros(len(time), dtype=bool)
+    first = None
+    for (joint, quantity), column in channels.columns.items():
+        holes = np.isnan(column)
+        if joint not in joints or not holes.any():
+            continue
+        known = np.concatenate([[-np.inf], time[~holes], [np.inf]])
+        after = np.searchsorted(known, time[holes])
+        far = (known[after] - known[after - 1] > longest) & (known[after] != time[holes])
+        lost[np.flatnonzero(holes)[far]] = True
+        if len(known) > 2:
+            column[holes] = np.interp(time[holes], known[1:-1], column[~holes])
+        holed |= holes
+        first = first or f'{joint}.{quantity} at {channels.place(int(holes.argmax()))}'
+    if first:
+        channels.note(
+            'log.missing',
+            f'values are missing, such as {first}; samples interpolated: '
+            f'{np.count_nonzero(holed & ~lost)}, left out: {np.count_nonzero(lost)}',
+        )
+        channels.keep(np.flatnonzero(~lost))
+
+
+def drop_duplicates(channels: Channels) -> None:
+    """Keep the first row of each stamp."""
+    repeats = np.flatnonzero(np.diff(channels.time) == 0.0) + 1
+    differ = np.zeros(len(repeats), dtype=bool)
+    for column in channels.columns.values():
+        differ |= np.abs(column[repeats] - column[repeats - 1]) > 0.0
+    if differ.any():
+        count, place = np.count_nonzero(differ), channels.place(repeats[differ.argmax()])
+        cause = f'samples with new values under an old time: {count}, from {place}'
+        if 2 * count > len(channels.time):
+            raise LogError(f'{cause}; save the time with more digits, or try --stamps received')
+        channels.note('log.duplicates', f'{cause}; the first of each time is kept', 'info')
+    if len(repeats):
+        channels.keep(np.delete(np.arange(len(channels.time)), repeats))
+
+
+def crop(channels: Channels, start: float | None, end: float | None) -> None:
+    """Both are in seconds after the first sample."""
+    if len(channels.time) and (start, end) != (None, None):
+        elapsed = channels.time - channels.time[0]
+        inside = (elapsed >= (start or 0.0)) & (elapsed <= (np.inf if end is None else end))
+        if np.count_nonzero(inside) < 2:
+            raise LogError(f'--start and --end leave nothing of its {elapsed[-1]:.6g} s')
+        channels.keep(np.flatnonzero(inside))
+
+
+def _last_known(column: Array) -> Indices:
+    """Rows before the first value point at row 0, which is then missing too."""
+    return np.maximum.accumulate(np.where(np.isnan(column), 0, np.arange(len(column))))
+
+
+def _is_on_own_rows(channels: Channels, column: Array, joints: Sequence[str]) -> bool:
+    """Whether a column comes from another topic. If not, its empty cells mean zero."""
+    return bool((~np.isnan(column) & np.isnan(channels.columns[joints[0], 'position'])).any())
+
+
+def _interleaves(column: Array, order: Indices) -> bool:
+    """Sorting smooths shuffled rows of one motion, but makes a zigzag of two motions."""
+    return bool(np.nansum(np.abs(np.diff(column[order]))) > 2 * np.nansum(np.abs(np.diff(column))))
