@@ -1,0 +1,1 @@
+"""What is inferred from measurements: smooth motion, model parameters and contacts."""
