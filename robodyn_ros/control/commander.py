@@ -1,0 +1,122 @@
+"""Decide whether a command is sent, and what the controller is left with when they stop."""
+
+import enum
+
+from robodyn_ros.control.arm import Arm, Vector
+from robodyn_ros.control.guard import CommandGuard
+from robodyn_ros.control.joint_states import State
+from robodyn_ros.control.reporter import Reporter
+
+
+class Phase(enum.Enum):
+    DISABLED = 'disabled'
+    WAITING = 'enabled, waiting to start'
+    ACTIVE = 'active'
+    STALE = 'following the stale policy'
+    STOPPING = 'stopping'
+
+
+class Commander:
+    """A forward controller keeps its last command for ever, so commands never just stop: they
+    move to the stale policy's torque first.
+    """
+
+    def __init__(self, reporter: Reporter) -> None:
+        self.phase = Phase.DISABLED
+        self.blocked: str | None = None
+        """Why the controller must not be sent anything, if so."""
+        self.fallbacks_wanted = 0
+        """Counts the times that the arm was left with a frozen torque."""
+        self.saturated_ticks = 0
+        self.ticks_without_feedback = 0
+        self._reporter = reporter
+        self._guard: CommandGuard | None = None
+        self._meaning: object = None
+        self._pose: Vector = []
+
+    @property
+    def last_command(self) -> Vector | None:
+        return self._guard.last if self._guard else None
+
+    @property
+    def is_sending(self) -> bool:
+        return self.phase in (Phase.ACTIVE, Phase.STALE, Phase.STOPPING)
+
+    def configure(self, arm: Arm) -> None:
+        # The last command is no place to go on from if it held gravity that is now left out.
+        meaning = (arm.names, 'gravity' in arm.settings.terms)
+        if meaning != self._meaning or arm.why_not_commandable():
+            self._guard, self._meaning = None, meaning
+        if self._guard:
+            self._guard.set_limits(arm.effort_limits, arm.torque_rate_limits)
+        if arm.settings.commands_enabled:
+            if self.phase in (Phase.DISABLED, Phase.STOPPING):
+                self.phase = Phase.STALE if self.is_sending else Phase.WAITING
+        elif self.phase is not Phase.STOPPING:
+            self.fallbacks_wanted += self.phase is Phase.ACTIVE
+            self.phase = Phase.STOPPING if self.is_sending else Phase.DISABLED
+
+    def block(self, cause: str | None) -> None:
+        self.blocked = cause
+        if cause and self.is_sending:
+            self.fallbacks_wanted += self.phase is Phase.ACTIVE
+            self.phase = Phase.DISABLED if self.phase is Phase.STOPPING else Phase.WAITING
+            self._guard = None
+
+    def hand_over(self) -> None:
+        """Another controller has taken the arm, so nothing is left to wind down or go on from."""
+        self.phase, self._guard = Phase.DISABLED, None
+
+    def begin(self, arm: Arm, state: State) -> bool:
+        """Given a fresh state. Return whether this starts or resumes commands."""
+        if self.blocked or self.phase not in (Phase.WAITING, Phase.STALE):
+            return False
+        if self.phase is Phase.WAITING:
+            self._reporter.log('info', _comparison(arm, state))
+            # If the arm has moved since the last command, something else has been driving it.
+            moved = arm.difference(self._pose, state.position) if self._guard else []
+            if arm.excess(moved, arm.start_tolerance):
+                self._guard = None
+        if self._guard is None:
+            # Whatever held the arm until now supplied this much, so starting here is no jump.
+            holding = arm.holding_torque(state.position)
+            self._guard = CommandGuard(arm.effort_limits, arm.torque_rate_limits, holding)
+        self.phase = Phase.ACTIVE
+        return True
+
+    def command(
+        self, arm: Arm, state: State, wanted: Vector | None, elapsed: float
+    ) -> Vector | None:
+        """What to send, if anything. `wanted` is None when the state cannot be trusted."""
+        if self._guard is None or not self.is_sending:
+            return None
+        if wanted is None and self.phase is Phase.ACTIVE:
+            self.phase = Phase.STALE
+            self.fallbacks_wanted += 1
+        if self.phase is not Phase.ACTIVE:
+            wanted = _policy_torque(arm, state)
+        self._pose = state.position[: len(arm.names)]
+        command = None if wanted is None else self._guard.step(wanted, elapsed)
+        self.saturated_ticks += command is not None and self._guard.is_saturated
+        if self.phase is Phase.STOPPING and (command is None or self._guard.is_settled):
+            self.phase = Phase.DISABLED
+        return command
+
+
+def _policy_torque(arm: Arm, state: State) -> Vector | None:
+    policy = arm.settings.commands_stale_policy
+    if policy == 'gravity':
+        return arm.holding_torque(state.position)
+    return [0.0] * len(arm.names) if policy == 'zero' else None
+
+
+def _comparison(arm: Arm, state: State) -> str:
+    """A wrong sign, unit or payload shows here before it moves the arm."""
+    rows = zip(
+        arm.names, state.effort, arm.predicted_effort(state.position, state.velocity), strict=True
+    )
+    table = '; '.join(
+        f'{name} {measured:.3f} / {predicted:.3f}' for name, measured, predicted in rows
+    )
+    terms = ', '.join(arm.settings.terms) or 'none'
+    return f'commands start, with terms: {terms}. Measured / predicted effort: {table}'

@@ -1,0 +1,106 @@
+"""Everything that the node has been told about its robot, and the changes that it accepts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from robodyn_ros.control.arm import Arm, Vector
+from robodyn_ros.control.settings import RULES, Settings
+from robodyn_ros.errors import ArgumentError
+from robodyn_ros.kernels.kernel import Backend
+from robodyn_ros.model.calibration import Calibration
+from robodyn_ros.model.description import read_model
+from robodyn_ros.model.model import Model
+from robodyn_ros.model.poses import pose, rotation_from_rpy
+from robodyn_ros.robot import Robot
+
+Payload = tuple[float, Any, Any]
+"""Mass, centre and tensor, as `Robot.with_payload` takes them."""
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """Immutable, so a change that is refused halfway leaves the old one whole."""
+
+    settings: Settings = field(default_factory=Settings)
+    description: str = ''
+    calibration: Calibration = field(default_factory=Calibration)
+    payloads: Mapping[str, Payload] = field(default_factory=dict)
+    model: Model | None = None
+    """The description with its calibration."""
+
+    @property
+    def geometry(self) -> object:
+        """Equal for two configurations that run on the same kernels."""
+        return self.model and (self.model.tree, self.settings.joints)
+
+    def with_parameters(self, values: Mapping[str, object]) -> Configuration:
+        changed = replace(self, settings=self.settings.updated(values))
+        settings = changed.settings
+        if settings.commands_fallback_controller and not settings.commands_controller:
+            raise ArgumentError('commands.fallback_controller needs commands.controller too')
+        floats = settings.collision_reaction == 'float'
+        if floats and settings.reference_source == 'controller_state':
+            raise ArgumentError(
+                'collision.reaction cannot be float with reference_source controller_state: '
+                'the trajectory controller would keep pushing'
+            )
+        if 'calibration' in values:
+            path = settings.calibration
+            changed = replace(
+                changed, calibration=Calibration.load(path) if path else Calibration()
+            )
+        if 'calibration' in values or 'robot_description' in values:
+            changed = changed.with_description(settings.robot_description or self.description)
+        return changed
+
+    def with_description(self, text: str) -> Configuration:
+        """The text is never taken for a path, and never run through xacro."""
+        if not text:
+            return self
+        if '<' not in text:
+            raise ArgumentError(f'robot_description must be XML text, not a path: {text!r:.80}')
+        model = self.calibration.apply(read_model(text))
+        payloads = {link: load for link, load in self.payloads.items() if link in model.links}
+        return replace(self, description=text, model=model, payloads=payloads)
+
+    def with_payload(self, link: str, payload: Payload) -> Configuration:
+        if self.model is None:
+            raise ArgumentError('there is no robot description yet')
+        return replace(self, payloads={**self.payloads, link: payload})
+
+    def arm(self, backend: Backend) -> Arm | None:
+        """None without a description. Raises if the parts do not fit together."""
+        if self.model is None:
+            return None
+        x, y, z, roll, pitch, yaw = self.settings.base
+        base = pose(rotation_from_rpy(roll, pitch, yaw), (x, y, z))
+        model = self.model.placed(self.settings.gravity, base)
+        for link, payload in self.payloads.items():
+            model = model.with_payload(link, *payload)
+        arm = Arm(Robot(model, backend), self.settings)
+        arm.warm_up()
+        return arm
+
+
+def require_changeable(old: Configuration, new: Configuration, is_commanding: bool) -> None:
+    """Raise ArgumentError unless all that differs may change now."""
+    changed = [name for name in RULES if old.settings.value(name) != new.settings.value(name)]
+    if old.model is not None:
+        changed += ['robot_description'] * (old.description != new.description)
+        changed += ['calibration'] * (old.calibration != new.calibration)
+    for name in changed:
+        if RULES[name].changes == 'at start':
+            raise ArgumentError(f'{name} can only be set at start')
+        if RULES[name].changes == 'while disabled' and is_commanding:
+            raise ArgumentError(f'{name} can only change while commands are disabled')
+
+
+def require_commandable(arm: Arm, command_in_force: Vector | None) -> None:
+    """Raise ArgumentError unless commands can be sent, or go on, with this arm."""
+    if cause := arm.why_not_commandable():
+        raise ArgumentError(f'commands cannot be enabled: {cause}')
+    if command_in_force and (excess := arm.excess(command_in_force, arm.effort_limits)):
+        raise ArgumentError(f'these effort limits would make the command jump: it is {excess}')

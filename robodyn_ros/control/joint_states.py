@@ -1,0 +1,161 @@
+"""Merge joint-state messages into one state, joint by joint, and know how old it is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import NamedTuple
+
+from robodyn_ros.control.arm import Arm, Vector
+from robodyn_ros.control.reporter import LARGEST, Reporter, why_unusable
+
+_TOPIC = 'joint_states'
+# The time constant of a velocity that is estimated from positions, in seconds.
+_SMOOTHING = 0.004
+# Old stamps that advance for this many seconds come from a restarted driver, not from a delay.
+_RESTART = 2.0
+
+
+class JointStateMessage(NamedTuple):
+    stamp: int
+    """Nanoseconds, or zero for none."""
+    names: Sequence[str]
+    position: Sequence[float]
+    velocity: Sequence[float] = ()
+    effort: Sequence[float] = ()
+
+    def why_malformed(self) -> str | None:
+        count = len(self.names)
+        if len(self.position) != count:
+            return f'wrong length: {count} names, but {len(self.position)} positions'
+        for kind, values in (('velocities', self.velocity), ('efforts', self.effort)):
+            if len(values) not in (0, count):
+                return f'wrong length: {count} names, but {len(values)} {kind}'
+        return None
+
+
+class State(NamedTuple):
+    stamp: int
+    """The newest stamp of the joints in use."""
+    arrival: float
+    """When the oldest of them arrived."""
+    position: Vector
+    """Of all joints: those in use, then the others."""
+    velocity: Vector
+    """Of the joints in use."""
+    effort: Vector
+    """Of the joints in use, NaN where it is absent."""
+
+
+@dataclass(slots=True)
+class _Joint:
+    turns: bool
+    position: float
+    velocity: float = 0.0
+    effort: float = math.nan
+    stamp: int = 0
+    arrival: float = -math.inf
+    old_stamp: int = 0
+    old_since: float = math.inf
+    """When the present run of old but advancing stamps began."""
+
+    def accepts(self, stamp: int, arrival: float, timeout: float) -> bool:
+        """For a stamp that does not advance: whether its source has started anew."""
+        if stamp * 1e-9 <= arrival + timeout < self.stamp * 1e-9:
+            return True  # The last stamp lay in the future, and must not block all after it.
+        if stamp <= self.old_stamp or self.old_since == math.inf:
+            self.old_since = arrival
+        self.old_stamp = stamp
+        return arrival - self.old_since >= _RESTART
+
+    def estimate_velocity(
+        self, position: float, stamp: int, arrival: float, timeout: float
+    ) -> float:
+        elapsed = (stamp - self.stamp) * 1e-9 if stamp and self.stamp else arrival - self.arrival
+        if elapsed < 0.0 or arrival - self.arrival > timeout:
+            return 0.0
+        moved = position - self.position
+        if self.turns:
+            moved = math.remainder(moved, math.tau)
+        return self.velocity + (moved - self.velocity * elapsed) / (elapsed + _SMOOTHING)
+
+
+class StateTracker:
+    """Only the joints in use decide whether the state is complete, and how old it is."""
+
+    def __init__(self, arm: Arm, reporter: Reporter) -> None:
+        self._reporter = reporter
+        self._joints = {
+            joint.name: _Joint(joint.kind != 'prismatic', joint.home)
+            for joint in arm.robot.model.coordinate_joints()
+        }
+        self._names = arm.names
+        self._all = list(self._joints.values())
+        self._used = self._all[: len(arm.names)]
+        self._unseen = set(arm.names)
+        self._waiting = set(arm.names)
+        self.state: State | None = None
+        """The latest, however old. None until every joint in use has been seen."""
+
+    def update(self, message: JointStateMessage, arrival: float, timeout: float) -> bool:
+        """Return whether this completes a sample, in which every joint in use is new."""
+        if cause := message.why_malformed():
+            self._reporter.drop(_TOPIC, cause)
+            return False
+        stamp, names, positions, velocities, efforts = message
+        taken, has_old_stamp = [], False
+        for name, position, velocity, effort in zip(
+            names,
+            positions,
+            velocities or repeat(math.nan),
+            efforts or repeat(math.nan),
+            strict=False,
+        ):
+            joint = self._joints.get(name)
+            if joint is None:
+                continue
+            if not abs(position) <= LARGEST:
+                self._reporter.drop(_TOPIC, f'the position of {name!r} is {why_unusable(position)}')
+            elif stamp and stamp <= joint.stamp and not joint.accepts(stamp, arrival, timeout):
+                has_old_stamp = True
+            else:
+                if not abs(velocity) <= LARGEST:
+                    velocity = joint.estimate_velocity(position, stamp, arrival, timeout)
+                joint.position, joint.velocity = position, velocity
+                joint.effort = effort if abs(effort) <= LARGEST else math.nan
+                joint.stamp, joint.arrival, joint.old_since = stamp, arrival, math.inf
+                taken.append(name)
+        if has_old_stamp:
+            self._reporter.drop(_TOPIC, 'its stamp does not advance')
+        return self._assemble(taken) if taken else False
+
+    def _assemble(self, taken: list[str]) -> bool:
+        self._unseen.difference_update(taken)
+        if not self._unseen:
+            used = self._used
+            self.state = State(
+                max([joint.stamp for joint in used]),
+                min([joint.arrival for joint in used]),
+                [joint.position for joint in self._all],
+                [joint.velocity for joint in used],
+                [joint.effort for joint in used],
+            )
+        self._waiting.difference_update(taken)
+        if self._waiting:
+            return False
+        self._waiting.update(self._names)
+        return True
+
+    def forget_times(self) -> None:
+        """After the clock jumped back: keep the pose, but as stale."""
+        for joint in self._all:
+            joint.stamp, joint.arrival = 0, -math.inf
+        if self.state:
+            self.state = self.state._replace(arrival=-math.inf)
+
+    def awaited(self, now: float, timeout: float) -> list[str]:
+        return [name for name in self._names if now - self._joints[name].arrival > timeout]
+
+    def positions(self) -> dict[str, float]:
+        """Where each joint was last seen, or else its home."""
+        return {name: joint.position for name, joint in self._joints.items()}

@@ -1,0 +1,27 @@
+"""How the control classes say what happened, without knowing who listens."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from robodyn_ros.errors import Severity
+
+# Larger than any real position, speed or effort, and small enough not to overflow a torque.
+LARGEST = 1e9
+
+
+class Reporter:
+    def __init__(self, log: Callable[[Severity, str], None]) -> None:
+        self.log = log
+        self.dropped: Counter[str] = Counter()
+        """How much bad input each topic has brought."""
+        self.last_drop = ''
+
+    def drop(self, topic: str, cause: str) -> None:
+        self.dropped[topic] += 1
+        self.last_drop = f'{topic}: {cause}'
+        self.log('warning', f'dropped on {self.last_drop}')
+
+
+def why_unusable(value: float) -> str:
+    """For a value whose magnitude is not within `LARGEST`."""
+    return f'{value:g}, which is ' + ('too large' if abs(value) < float('inf') else 'not finite')

@@ -1,0 +1,49 @@
+"""The feedforward along a whole trajectory, and where that trajectory passes a limit."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from robodyn_ros.arrays import Array
+from robodyn_ros.control.arm import Arm
+from robodyn_ros.control.trajectory import Waypoints
+from robodyn_ros.errors import Problem
+
+
+def trajectory_effort(
+    arm: Arm, points: Waypoints, positions: Mapping[str, float]
+) -> tuple[Array, list[Problem]]:
+    """A row for each point, in its own joint order. Other joints stand still at `positions`."""
+    q, v, a = points.widened([positions[name] for name in arm.robot.joint_names])
+    effort = arm.feedforward.torque(q, v, a)[:, points.columns]
+    problems = list(limit_problems(arm, points, effort))
+    if min(points.orders) < 3:
+        missing = 'accelerations' if min(points.orders) == 2 else 'velocities or accelerations'
+        message = f'some points carry no {missing}, which are taken as zero there'
+        problems.append(Problem('trajectory.incomplete', 'warning', message))
+    return effort, problems
+
+
+def limit_problems(arm: Arm, points: Waypoints, effort: Array | None = None) -> Iterator[Problem]:
+    """For each joint and limit, the first point that passes it, and the worst value."""
+    for own, column in enumerate(points.columns):
+        limits = arm.joints[column].limits
+        position, velocity, acceleration = points.values[:, :, own]
+        ranges = {
+            'position': (position, limits.lower, limits.upper),
+            'velocity': (velocity, -limits.velocity, limits.velocity),
+            'acceleration': (acceleration, -limits.acceleration, limits.acceleration),
+        }
+        if effort is not None:
+            most = arm.effort_limits[column]
+            ranges['effort'] = (effort[:, own], -most, most)
+        for kind, (values, lower, upper) in ranges.items():
+            beyond = np.maximum(lower - values, values - upper)
+            for first in np.flatnonzero(beyond > 0.0)[:1]:
+                yield Problem(
+                    f'limit.{kind}',
+                    'warning',
+                    f'joint {arm.names[column]!r} passes its {kind} limit [{lower:g}, {upper:g}] '
+                    f'at point {first} (t = {points.times[first]:g} s), '
+                    f'and reaches {values[beyond.argmax()]:.4g}',
+                )
