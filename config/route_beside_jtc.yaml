@@ -1,0 +1,32 @@
+# For hardware that takes position and effort at once. See docs/ros2-control.md.
+controller_manager:
+  ros__parameters:
+    update_rate: 500
+    joint_state_broadcaster:
+      type: joint_state_broadcaster/JointStateBroadcaster
+    arm_controller:
+      type: joint_trajectory_controller/JointTrajectoryController
+    effort_controller:
+      type: forward_command_controller/ForwardCommandController
+
+arm_controller:
+  ros__parameters:
+    joints: [joint1, joint2, joint3, joint4, joint5, joint6, joint7]
+    command_interfaces: [position]
+    state_interfaces: [position, velocity]
+    # Humble publishes the reference at 50 Hz without this. Later ones do at every update.
+    state_publish_rate: 500.0
+
+effort_controller:
+  ros__parameters:
+    joints: [joint1, joint2, joint3, joint4, joint5, joint6, joint7]
+    interface_name: effort
+
+robodyn:
+  ros__parameters:
+    joints: [joint1, joint2, joint3, joint4, joint5, joint6, joint7]
+    terms: [inertia, coriolis, gravity]
+    reference_source: controller_state
+    evaluate_at: reference
+    commands:
+      controller: effort_controller

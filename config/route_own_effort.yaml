@@ -1,0 +1,33 @@
+# The node owns the effort interface. See docs/ros2-control.md.
+controller_manager:
+  ros__parameters:
+    update_rate: 500
+    joint_state_broadcaster:
+      type: joint_state_broadcaster/JointStateBroadcaster
+    effort_controller:
+      type: forward_command_controller/ForwardCommandController
+    hold_controller:
+      type: joint_trajectory_controller/JointTrajectoryController
+
+effort_controller:
+  ros__parameters:
+    joints: [joint1, joint2, joint3, joint4, joint5, joint6, joint7]
+    interface_name: effort
+
+# Loaded but inactive. When it is switched on, it holds the arm where it is.
+hold_controller:
+  ros__parameters:
+    joints: [joint1, joint2, joint3, joint4, joint5, joint6, joint7]
+    command_interfaces: [position]
+    state_interfaces: [position, velocity]
+
+robodyn:
+  ros__parameters:
+    joints: [joint1, joint2, joint3, joint4, joint5, joint6, joint7]
+    terms: [inertia, coriolis, gravity]
+    reference_source: trajectory
+    commands:
+      kp: [200.0, 600.0, 100.0, 300.0, 10.0, 25.0, 2.0]
+      kd: [8.0, 30.0, 4.0, 14.0, 0.4, 1.0, 0.08]
+      controller: effort_controller
+      fallback_controller: hold_controller

@@ -1,0 +1,1 @@
+"""The only folder that imports rclpy: parameters, messages, the loop and the services."""

@@ -1,0 +1,13 @@
+"""The dynamics node: `python -m robodyn_ros.node`, or `ros2 run robodyn_ros dynamics_node`."""
+
+import sys
+
+from robodyn_ros.node.process import run
+
+
+def main() -> int:
+    return run('robodyn', 'robodyn_ros.node.dynamics_node:DynamicsNode')
+
+
+if __name__ == '__main__':
+    sys.exit(main())

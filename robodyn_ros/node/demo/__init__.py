@@ -1,0 +1,1 @@
+"""The demo: the dynamics node against a simulated arm, each in its own process."""

@@ -1,0 +1,32 @@
+"""What the loop publishes."""
+
+from typing import Any
+
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+
+from robodyn_interfaces.msg import Energy
+from robodyn_ros.control.arm import Arm, Vector
+from robodyn_ros.control.pipeline import ModelOutput
+from robodyn_ros.node import wire
+from robodyn_ros.node.mailboxes import Outbox
+
+
+class Outputs:
+    def __init__(self, node: Any) -> None:
+        # Depth 1: a command that is late must not be delivered after a newer one was made.
+        self.commands = Outbox(node, Float64MultiArray, '~/commands', depth=1)
+        self._feedforward = Outbox(node, JointState, '~/feedforward')
+        self._energy = Outbox(node, Energy, '~/energy')
+        self._efforts = wire.JointStateWriter([])
+        self._energies = wire.StampedWriter()
+
+    def configure(self, arm: Arm) -> None:
+        self._efforts = wire.JointStateWriter(arm.names)
+
+    def publish(self, output: ModelOutput | None, command: Vector | None) -> None:
+        if command is not None:
+            self.commands.send(wire.write_array(command))
+        if output is not None:
+            self._feedforward.send(self._efforts.write_efforts(output.stamp, output.feedforward))
+            self._energy.send(self._energies.write(output.stamp, output.energy))

@@ -1,0 +1,13 @@
+"""The simulated arm: `ros2 run robodyn_ros simulated_arm`."""
+
+import sys
+
+from robodyn_ros.node.process import run
+
+
+def main() -> int:
+    return run('simulated_arm', 'robodyn_ros.node.arm_node:ArmNode')
+
+
+if __name__ == '__main__':
+    sys.exit(main())
