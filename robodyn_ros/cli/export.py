@@ -1,0 +1,89 @@
+"""Write the calibrated robot as a URDF or, if the output ends in .c or .h, as C.
+
+The URDF gets the calibration's link inertials, damping and friction, and every other byte of it
+stays as it is. A .xacro file is expanded first. The C has the whole model, and needs only math.h.
+"""
+
+import argparse
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from robodyn_ros.c_export import standalone_c
+from robodyn_ros.cli import Result, arguments
+from robodyn_ros.cli.output import one_line, print_problems
+from robodyn_ros.errors import ArgumentError, Problem, listing
+from robodyn_ros.files import write_atomically
+from robodyn_ros.model.model import Model
+from robodyn_ros.model.source import read_description
+from robodyn_ros.model.urdf_export import updated_urdf
+from robodyn_ros.model.xml_document import root_tag
+from robodyn_ros.robot import Robot
+from robodyn_ros.text import decode
+
+# Any other name gets a URDF, which these would belie.
+_NOT_WRITTEN = ('.cc', '.cpp', '.hpp', '.sdf', '.yaml', '.yml')
+_NOT_IN_URDF = (
+    'rotor_inertia',
+    'stiffness',
+    'position_offset',
+    'friction_speed',
+    'scale',
+    'offset',
+    'coupling',
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_robot_arguments(parser)
+    parser.add_argument('-o', '--output', required=True, metavar='FILE', help='the file to write')
+    parser.add_argument(
+        '--with-payloads', action='store_true', help="add each payload to its link's inertial"
+    )
+
+
+def run(args: argparse.Namespace) -> Result:
+    arguments.check_output(args.output, [args.urdf, args.calibration])
+    robot = arguments.load_robot(args)
+    suffix = Path(args.output).suffix.lower()
+    if suffix in _NOT_WRITTEN:
+        raise ArgumentError(f'{suffix} is not written: name a .urdf file, or a .c or .h file for C')
+    problems = (_write_c if suffix in ('.c', '.h') else _write_urdf)(args, robot)
+    print_problems(problems)
+    print(one_line(f'Wrote {args.output}'))
+    return Result({'output': args.output, 'problems': problems})
+
+
+def _write_urdf(args: argparse.Namespace, robot: Robot) -> list[Problem]:
+    source, model = Path(os.path.expanduser(args.urdf)), robot.model
+    if args.calibration is None:
+        raise ArgumentError('there is nothing to change in the URDF: give --calibration')
+    if source.suffix.lower() == '.xacro':
+        original = read_description(source, dict(args.xacro_arg)).encode()
+    else:
+        original = source.read_bytes()
+    if root_tag(decode(original)) == 'sdf':
+        raise ArgumentError(f'{args.urdf} is SDF, which can be exported only as C: name a .c file')
+    if args.with_payloads:
+        loaded = {name: model.links[name] + payload for name, payload in model.payloads.items()}
+        model = replace(model, links={**model.links, **loaded}, payloads={})
+    write_atomically(args.output, updated_urdf(original, model))
+    left_out = _left_out(model, arguments.load_robot(args, calibrated=False).model)
+    return [Problem('export.left_out', 'warning', message) for message in left_out]
+
+
+def _left_out(model: Model, plain: Model) -> Iterator[str]:
+    pairs = [(joint, plain.joints[name]) for name, joint in model.joints.items()]
+    keys = [k for k in _NOT_IN_URDF if any(getattr(a, k) != getattr(b, k) for a, b in pairs)]
+    if keys:
+        yield f'a URDF has no place for {listing(keys)}: the calibration predicts effort better'
+    if model.payloads:
+        yield f'the payload on {listing(model.payloads)} is left out; --with-payloads adds it'
+
+
+def _write_c(args: argparse.Namespace, robot: Robot) -> list[Problem]:
+    output = Path(args.output)
+    source = standalone_c(robot, output.stem, is_header=output.suffix.lower() == '.h')
+    write_atomically(output, source.encode('ascii'))
+    return []

@@ -1,0 +1,59 @@
+"""Copy a calibration, and set collision thresholds and zero offsets in it.
+
+The logs should hold the motion that the arm will do, without contact. Rows near a `contact` label
+are left out.
+"""
+
+import argparse
+
+from robodyn_ros.cli import Result, arguments
+from robodyn_ros.cli.output import one_line, print_problems, print_table, progress
+from robodyn_ros.errors import ArgumentError
+from robodyn_ros.estimation.collision.tuning import MARGIN, tune
+from robodyn_ros.model.calibration import Calibration
+from robodyn_ros.robot import Robot
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_robot_arguments(parser)
+    add = parser.add_argument
+    add('logs', nargs='+', metavar='LOG', help='bags or CSV files')
+    add('-o', '--output', required=True, metavar='FILE', help='the calibration file to write')
+    add('--margin', type=arguments.positive, default=MARGIN,
+        help='thresholds over the peaks of free motion (default: %(default)g)')  # fmt: skip
+    add('--effort-cutoff', type=arguments.number, metavar='HZ',
+        help="the driver's first-order low-pass on effort; kept in the calibration")  # fmt: skip
+    arguments.add_terms_argument(parser)
+    arguments.add_log_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> Result:
+    arguments.check_output(args.output, [args.urdf, *args.logs])
+    if args.margin <= 1.0:
+        raise ArgumentError(f'--margin {args.margin:g} would raise alarms in these very logs')
+    given = Calibration.load(args.calibration) if args.calibration else Calibration()
+    robot = arguments.load_robot(args, calibrated=False)
+    logs = arguments.load_logs(args, robot, args.logs)
+    joints = logs[0].joints
+    if args.effort_cutoff is not None:
+        cutoffs = {joint: {'effort_cutoff': args.effort_cutoff} for joint in joints}
+        given = given.updated(Calibration(joints=cutoffs))
+    robot = Robot(given.apply(robot.model), args.backend)
+    with progress('Tuning') as advance:
+        found = tune(robot, logs, args.measured_terms, args.margin, advance)
+    origin = f'robodyn tune, from {", ".join(log.name for log in logs)}'
+    given.updated(found.calibration).save(args.output, one_line(origin))
+
+    figures = {
+        'rms': found.rms,
+        'at_rest': found.at_rest,
+        'in_motion': found.in_motion,
+        'left_out': found.left_out,
+    }
+    print(f'From {found.seconds:.3g} s without contact, in N·m or N:\n')
+    header = ('joint', 'RMS residual', 'feels at rest', 'feels in motion', 'left out / threshold')
+    print_table(header, zip(joints, *(x.round(3).tolist() for x in figures.values()), strict=True))
+    print(one_line(f'Wrote {args.output}'))
+    print_problems(found.problems)
+    by_joint = {key: dict(zip(joints, values, strict=True)) for key, values in figures.items()}
+    return Result({**by_joint, 'seconds': found.seconds, 'problems': found.problems})
