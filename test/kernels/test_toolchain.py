@@ -1,0 +1,115 @@
+"""Whatever is wrong with the compiler or the cache, only speed is lost."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from robodyn_ros import Robot
+from support.robots import ARM, assert_close
+
+SCRIPT = """
+import json, sys, warnings
+from robodyn_ros import Robot
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter('always')
+    for _ in range(2):
+        robot = Robot.from_urdf(sys.argv[1], backend=sys.argv[2])
+        torque = robot.gravity_torque([1, 2]).tolist()
+        robot.mass_matrix([1, 2])
+print(json.dumps([robot.backend, torque, [str(warning.message) for warning in caught]]))
+"""
+
+
+def start(cache, backend='auto', **variables):
+    return subprocess.Popen(
+        [sys.executable, '-c', SCRIPT, ARM.replace('"fore"', '"*/ secret"'), backend],
+        env=os.environ | {'ROBODYN_CACHE_DIR': str(cache)} | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def finish(process):
+    """Check the result, and return the backend and the warnings."""
+    output, errors = process.communicate(timeout=120)
+    assert process.returncode == 0, errors
+    backend, torque, warnings = json.loads(output)
+    assert_close(torque, Robot.from_urdf(ARM, backend='python').gravity_torque([1, 2]))
+    return backend, warnings
+
+
+def compiler(folder, body):
+    path = folder / 'my cc'
+    path.write_text(f'#!/bin/sh\n{body}\n')
+    path.chmod(0o755)
+    return f"'{path}'"
+
+
+def test_processes_that_start_together_share_a_private_cache(tmp_path):
+    cache = tmp_path / 'new cache'
+    for process in [start(cache) for _ in range(3)]:
+        assert finish(process) == ('native', [])
+    assert cache.stat().st_mode & 0o777 == 0o700
+    written = {path: path.stat().st_mtime_ns for path in cache.iterdir()}
+    assert [path.suffix for path in written] == ['.so'] * 3
+    assert finish(start(cache)) == ('native', [])
+    assert {path: path.stat().st_mtime_ns for path in cache.iterdir()} == written
+
+
+def test_a_corrupt_cache_is_rebuilt(tmp_path):
+    finish(start(tmp_path))
+    for path, size in zip(tmp_path.iterdir(), (0, 3000, 9000), strict=True):
+        os.truncate(path, size)
+    assert finish(start(tmp_path)) == ('native', [])
+
+
+def test_a_cache_that_cannot_be_made_is_one_warning(tmp_path):
+    (tmp_path / 'file').touch()
+    backend, (warning,) = finish(start(tmp_path / 'file' / 'cache'))
+    assert backend == 'native'
+    assert 'ROBODYN_CACHE_DIR' in warning
+
+
+def test_a_cache_that_others_can_write_to_is_not_used(tmp_path):
+    tmp_path.chmod(0o777)
+    _, (warning,) = finish(start(tmp_path))
+    assert 'other users' in warning
+    assert not list(tmp_path.iterdir())
+
+
+def test_no_compiler_is_one_warning(tmp_path):
+    backend, (warning,) = finish(start(tmp_path, PATH=str(tmp_path), CC=''))
+    assert backend == 'python'
+    assert 'apt install gcc' in warning
+
+
+@pytest.mark.parametrize(
+    'body',
+    [
+        'exit 1',
+        'exit 0',
+        'echo rubbish > kernel.so',
+        'grep -q Python.h *.c && exec cc "$@"; echo "error: full"; exit 1',
+    ],
+    ids=['fails', 'writes nothing', 'writes rubbish', 'fails later'],
+)
+def test_a_broken_compiler_is_one_warning(tmp_path, body):
+    backend, warnings = finish(start(tmp_path / 'cache', CC=compiler(tmp_path, body)))
+    assert (backend, len(warnings)) == ('python', 1)
+
+
+def test_asking_for_native_without_a_compiler_is_an_error(tmp_path):
+    _, errors = start(tmp_path, 'native', CC='no-such-cc').communicate(timeout=120)
+    assert "BackendError: the C compiler 'no-such-cc'" in errors
+
+
+def test_no_name_from_a_description_reaches_the_compiler(tmp_path):
+    spy = compiler(tmp_path, f'cat *.c >> "{tmp_path}/seen"; exec cc "$@"')
+    finish(start(tmp_path / 'cache', CC=spy))
+    seen = (tmp_path / 'seen').read_text()
+    assert 'void kernel(' in seen
+    assert not any(name in seen for name in ('secret', 'shoulder', 'elbow'))

@@ -1,0 +1,29 @@
+import re
+import subprocess
+import sys
+
+from support.robots import ARM_PARTS, joint, urdf
+
+
+def demo(folder, *arguments):
+    command = [sys.executable, '-m', 'robodyn_ros.node.demo', *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600)
+
+
+def test_the_demo_runs_a_given_robot_to_its_end(tmp_path):
+    path = tmp_path / 'my robot.urdf'
+    path.write_text(urdf(*ARM_PARTS, '<link name="finger"/>', joint('massless', 'fore', 'finger')))
+    result = demo(tmp_path, path)
+    assert result.returncode == 0, result.stderr
+    assert 'joints: shoulder, elbow\n' in result.stdout
+    without, with_it = map(float, re.findall(r'RMS error +([\d.]+)', result.stdout))
+    assert with_it < without / 10
+    for words in ('Rate held', '~/mass_matrix', 'unaccounted for', 'collision detected'):
+        assert words in result.stdout
+    assert (tmp_path / 'robodyn_demo.png').read_bytes().startswith(b'\x89PNG')
+
+
+def test_a_bad_description_is_one_line(tmp_path):
+    result = demo(tmp_path, 'missing.urdf')
+    assert result.returncode == 1
+    assert result.stderr == "demo: cannot read 'missing.urdf': No such file or directory\n"

@@ -1,0 +1,52 @@
+"""Our CDR against rclpy's own."""
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import WrenchStamped
+from rclpy.serialization import deserialize_message, serialize_message
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray, MultiArrayDimension
+
+from robodyn_interfaces.msg import Energy
+from robodyn_ros.node import wire
+from support.bench import array, joint_state
+
+
+def random_text(random):
+    return ''.join(random.choice(list('ab_é'), random.integers(9)))
+
+
+def test_joint_states_are_read_and_written_as_rclpy_does():
+    random, reader = np.random.default_rng(0), wire.JointStateReader()
+    for _ in range(500):
+        names = [random_text(random) for _ in range(random.integers(4))]
+        fields = [tuple(random.normal(size=random.integers(4))) for _ in range(3)]
+        stamp = int(random.integers(2**60))
+        message = joint_state(*fields, names, stamp)
+        writer = wire.JointStateWriter(names)
+        assert deserialize_message(writer.write(stamp, *fields), JointState) == message
+        efforts = random.normal(size=len(names))
+        written = deserialize_message(writer.write_efforts(stamp, efforts), JointState)
+        assert written == joint_state([], [], efforts, names, stamp)
+        message.header.frame_id = random_text(random)
+        for _ in range(2):
+            assert reader.read(serialize_message(message)) == (stamp, names, *fields)
+
+
+@pytest.mark.parametrize('values', [[], [1.5], [1.0, -2.0, 3.0]])
+def test_arrays(values):
+    message = array(values)
+    assert deserialize_message(wire.write_array(values), Float64MultiArray) == message
+    assert list(wire.read_array(serialize_message(message))) == values
+    message.layout.dim.append(MultiArrayDimension(label='joints', size=len(values)))
+    assert list(wire.read_array(serialize_message(message))) == values
+
+
+@pytest.mark.parametrize('frame', ['', 'tip', 'tool0', 'a_longer_name'])
+def test_stamped_fields(frame):
+    writer = wire.StampedWriter(frame)
+    energy = deserialize_message(writer.write(5_000_000_007, [1, 2, 3, 4]), Energy)
+    assert (energy.header.stamp.sec, energy.header.stamp.nanosec) == (5, 7)
+    assert (energy.kinetic, energy.potential, energy.total, energy.power) == (1, 2, 3, 4)
+    wrench = deserialize_message(writer.write(0, range(6)), WrenchStamped)
+    assert (wrench.header.frame_id, wrench.wrench.force.y, wrench.wrench.torque.z) == (frame, 1, 5)

@@ -1,0 +1,52 @@
+"""The node's decisions without ROS, on a clock that the test moves."""
+
+from robodyn_ros.control.configuration import Configuration
+from robodyn_ros.control.joint_states import JointStateMessage
+from robodyn_ros.control.pipeline import Pipeline
+from robodyn_ros.control.reporter import Reporter
+from robodyn_ros.control.trajectory import Waypoint, Waypoints
+from support.robots import ARM
+
+
+class Rig:
+    def __init__(self, parameters=None, backend='python'):
+        self.log, self.now, self._backend = [], 1000.0, backend
+        values = {'robot_description': ARM, 'rate': 1000} | (parameters or {})
+        self._configuration = Configuration().with_parameters(values)
+        reporter = Reporter(lambda severity, message: self.log.append(message))
+        self.pipeline = Pipeline(self._configuration.arm(backend), reporter)
+        self.names = self.pipeline.arm.names
+        self.pipeline.advance(self.now)
+
+    def set(self, values):
+        self._configuration = self._configuration.with_parameters(values)
+        self.pipeline.configure(self._configuration.arm(self._backend))
+
+    def wait(self, seconds):
+        self.now += seconds
+        self.pipeline.advance(self.now)
+
+    def state(self, q, v=(), effort=(), stamp=None):
+        stamp = round(self.now * 1e9) if stamp is None else stamp
+        message = JointStateMessage(
+            stamp, self.names, *(list(map(float, x)) for x in (q, v, effort))
+        )
+        return self.pipeline.take_state(message, self.now)
+
+    def tick(self, q, v=(0, 0), effort=(), seconds=1e-3):
+        """Move on, measure, and return the model's output and the command."""
+        self.wait(seconds)
+        self.state(q, v, effort)
+        return self.pipeline.tick()
+
+    def follow(self, *points, start=None, names=None):
+        waypoints = [Waypoint(*point) for point in points]
+        self.pipeline.take_trajectory(
+            Waypoints.checked(names or self.names, waypoints, self.names), start
+        )
+
+    def reference(self):
+        pipeline = self.pipeline
+        return pipeline.supervisor.reference(pipeline.arm, pipeline.tracker.state, self.now, False)[
+            0
+        ]

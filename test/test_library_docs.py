@@ -1,0 +1,42 @@
+"""The library's pages say what is true, and leave nothing out."""
+
+import doctest
+import re
+import shlex
+
+import robodyn_ros
+from robodyn_ros.__main__ import main
+from support.data import CHECKOUT
+from support.logs import ARM
+
+API = (CHECKOUT / 'docs/python-api.md').read_text()
+MODEL = (CHECKOUT / 'docs/model.md').read_text()
+
+
+def blocks(language):
+    return ''.join(re.findall(f'```{language}\n(.*?)```', API, re.DOTALL))
+
+
+def test_the_python_examples_give_what_they_show():
+    examples = doctest.DocTestParser().get_doctest(blocks('pycon'), {}, 'python-api.md', None, 0)
+    failed, attempted = doctest.DocTestRunner().run(examples)
+    assert (failed, attempted) == (0, API.count('>>> '))
+
+
+def test_the_commands_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / 'arm.urdf').write_text(ARM)
+    assert [main(shlex.split(line)[1:]) for line in blocks('bash').splitlines()] == [0, 0]
+    assert (tmp_path / 'torques.png').exists()
+
+
+def test_every_public_name_is_in_the_reference():
+    names = [*robodyn_ros.__all__, *(x for x in dir(robodyn_ros.Robot) if not x.startswith('_'))]
+    assert [name for name in names if not re.search(rf'[`.]{name}\b', API)] == []
+
+
+def test_every_problem_of_a_description_is_listed():
+    source = ''.join(path.read_text() for path in (CHECKOUT / 'robodyn_ros/model').glob('*.py'))
+    endings = re.findall(r"""(?:Problem\(\s*f?'[\w{}]+\.|\.note\(\s*')(\w+)'""", source)
+    assert len(endings) > 10
+    assert [ending for ending in endings if f'.{ending}`' not in MODEL] == []
