@@ -9,8 +9,9 @@ from support.installs import CAN_BUILD, colcon, reuse_interfaces, sourced
 from support.robots import ARM
 from support.ros import Process, write_parameters
 
-# A shell's background job ignores Ctrl-C, and so would `ros2 launch` if it inherited that.
-signal.signal(signal.SIGINT, signal.default_int_handler)
+# A background job ignores Ctrl-C and `nohup` a hangup, and what the tests start would inherit that.
+for number in (signal.SIGINT, signal.SIGHUP):
+    signal.signal(number, signal.default_int_handler)
 
 
 @pytest.fixture(scope='session')
