@@ -3,16 +3,14 @@
 from typing import NamedTuple
 
 from robodyn_ros.dynamics.drives import drive_torques
-from robodyn_ros.dynamics.kinematics import (
-    body_velocities,
-    joint_columns,
-    joint_motion,
-    relative_poses,
-)
+from robodyn_ros.dynamics.kinematics import joint_columns, relative_poses
 from robodyn_ros.dynamics.mechanism import Mechanism, Values
 from robodyn_ros.dynamics.pivots import pivot_floors
+from robodyn_ros.dynamics.regrouping import regrouped_inertias
+from robodyn_ros.dynamics.rnea import net_forces
 from robodyn_ros.dynamics.scalars import Scalar, reciprocal
 from robodyn_ros.dynamics.spatial import Force, Motion, Transform
+from robodyn_ros.model.tree import ROOT
 
 
 class _Response(NamedTuple):
@@ -23,54 +21,45 @@ class _Response(NamedTuple):
 
 
 def articulated_body(mechanism: Mechanism, q: Values, v: Values, tau: Values) -> list[Scalar]:
-    tree = mechanism.tree
+    """Bodies' accelerations count from those of coasting, in which no joint accelerates."""
+    tree, coasting = mechanism.tree, [0.0] * mechanism.tree.nv
     relative = relative_poses(mechanism, q)
-    velocities = body_velocities(tree, relative, v)
-    drifts = [Motion()] + [velocities[b.index].cross(joint_motion(b, v)) for b in tree.bodies]
-    losses = drive_torques(mechanism, q, v, [0.0] * tree.nv)
+    losses = drive_torques(mechanism, q, v, coasting)
     net = [applied - lost for applied, lost in zip(tau, losses, strict=True)]
-    responses = _responses(mechanism, relative, velocities, drifts, net)
+    responses = _responses(mechanism, relative, net_forces(mechanism, relative, v, coasting), net)
 
     # Outward: with its parent's acceleration known, each joint's follows.
     a = [0.0] * tree.nv
-    accelerations = [mechanism.root_acceleration()]
-    for body in tree.bodies:
+    accelerations = {ROOT: Motion()}
+    for body in tree.by_depth:
         acceleration = relative[body.index].motion_to_child(accelerations[body.parent])
-        acceleration += drifts[body.index]
         for coordinate, motion in joint_columns(body):
             free, reaction = responses[coordinate]
             a[coordinate] = free - acceleration.dot(reaction)
             acceleration += motion * a[coordinate]
-        accelerations.append(acceleration)
+        accelerations[body.index] = acceleration
     return a
 
 
 def _responses(
-    mechanism: Mechanism,
-    relative: list[Transform],
-    velocities: list[Motion],
-    drifts: list[Motion],
-    torques: Values,
+    mechanism: Mechanism, relative: list[Transform], forces: list[Force], torques: Values
 ) -> dict[int, _Response]:
     """Inward: each body hands its parent the inertia and the force that its joint does not take."""
-    inertias = [inertia.articulated() for inertia in mechanism.inertias]
-    biases = [
-        velocity.cross_force(inertia @ velocity)
-        for inertia, velocity in zip(mechanism.inertias, velocities, strict=True)
-    ]
+    inertias = [inertia.articulated() for inertia in regrouped_inertias(mechanism)]
+    biases = list(forces)
     floors = pivot_floors(mechanism)
     responses = {}
-    for body in reversed(mechanism.tree.bodies):
+    for body in reversed(mechanism.tree.by_depth):
         inertia, bias = inertias[body.index], biases[body.index]
         for coordinate, motion in reversed(joint_columns(body)):
             force = inertia @ motion
             pivot = motion.dot(force) + mechanism.joints[body.index].rotor_inertia
             mobility = reciprocal(pivot, floors[coordinate])
-            free = (torques[coordinate] - motion.dot(bias)) * mobility
-            responses[coordinate] = _Response(free, force * mobility)
-            inertia = inertia.minus_outer(force, force * mobility)
-            bias += force * free
+            surplus, reaction = torques[coordinate] - motion.dot(bias), force * mobility
+            responses[coordinate] = _Response(surplus * mobility, reaction)
+            inertia = inertia.minus_outer(force, reaction)
+            bias += reaction * surplus
         pose = relative[body.index]
         inertias[body.parent] += inertia.to_parent(pose)
-        biases[body.parent] += pose.force_to_parent(bias + inertia @ drifts[body.index])
+        biases[body.parent] += pose.force_to_parent(bias)
     return responses

@@ -3,6 +3,7 @@
 from robodyn_ros.dynamics.drives import rotor_mass_matrix
 from robodyn_ros.dynamics.kinematics import joint_columns, relative_poses
 from robodyn_ros.dynamics.mechanism import Mechanism, Values
+from robodyn_ros.dynamics.regrouping import regrouped_inertias
 from robodyn_ros.dynamics.scalars import Scalar
 from robodyn_ros.dynamics.spatial import Force, Motion
 from robodyn_ros.model.tree import ROOT
@@ -12,7 +13,7 @@ def mass_matrix(mechanism: Mechanism, q: Values) -> list[list[Scalar]]:
     """M(q), exactly symmetric: each entry is computed once and added on both sides."""
     bodies = mechanism.tree.bodies
     relative = relative_poses(mechanism, q)
-    composites = list(mechanism.inertias)
+    composites = regrouped_inertias(mechanism)
     matrix = rotor_mass_matrix(mechanism)
     for body in reversed(bodies):
         columns = joint_columns(body)

@@ -1,26 +1,25 @@
 """Kinetic and potential energy."""
 
 from robodyn_ros.dynamics.drives import unit_spring
-from robodyn_ros.dynamics.kinematics import (
-    body_velocities,
-    combine,
-    relative_poses,
-    world_poses,
-)
+from robodyn_ros.dynamics.kinematics import body_velocities, combine, relative_poses
 from robodyn_ros.dynamics.mechanism import Mechanism, Values
+from robodyn_ros.dynamics.regrouping import regrouped_inertias
 from robodyn_ros.dynamics.scalars import Scalar
+from robodyn_ros.model.tree import ROOT
 
 
 def energy(mechanism: Mechanism, q: Values, v: Values) -> list[Scalar]:
     """Kinetic, potential and total. Heights count from the world's origin, for every link."""
     tree = mechanism.tree
-    relative = relative_poses(mechanism, q)
-    velocities, poses = body_velocities(tree, relative, v), world_poses(tree, relative)
-    kinetic = potential = 0.0
-    for inertia, velocity, pose in zip(mechanism.inertias, velocities, poses, strict=True):
-        kinetic += 0.5 * velocity.dot(inertia @ velocity)
-        moment = pose.translation * inertia.mass + pose.rotation.apply(inertia.moment)
-        potential -= mechanism.gravity.dot(moment)
+    relative, inertias = relative_poses(mechanism, q), regrouped_inertias(mechanism)
+    pairs = zip(inertias, body_velocities(tree, relative, v), strict=True)
+    kinetic = 0.5 * sum((velocity.dot(inertia @ velocity) for inertia, velocity in pairs), 0.0)
+
+    # Inward: the first moment of all that each body carries.
+    carried = list(inertias)
+    for body in reversed(tree.bodies):
+        carried[body.parent] += carried[body.index].to_parent(relative[body.index])
+    potential = -mechanism.gravity.dot(carried[ROOT].to_parent(relative[ROOT]).moment)
     for body in tree.bodies:
         joint = mechanism.joints[body.index]
         for drive in body.drives:

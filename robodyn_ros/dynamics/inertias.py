@@ -26,6 +26,10 @@ class RigidInertia:
         tensor = self.tensor
         return [self.mass, *self.moment, *tensor.x, tensor.y.y, tensor.y.z, tensor.z.z]
 
+    def second_moment(self) -> Matrix:
+        """The sum of m r rᵀ over the body's points."""
+        return Matrix.diagonal(0.5 * self.tensor.trace()) - self.tensor
+
     def __add__(self, other: RigidInertia) -> RigidInertia:
         return RigidInertia(
             self.mass + other.mass, self.moment + other.moment, self.tensor + other.tensor

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from robodyn_ros.dynamics.inertias import RigidInertia
 from robodyn_ros.dynamics.scalars import Scalar
-from robodyn_ros.dynamics.spatial import Motion, Transform
+from robodyn_ros.dynamics.spatial import Transform
 from robodyn_ros.dynamics.vectors import Vector
 from robodyn_ros.model.model import Model
 from robodyn_ros.model.tree import Tree
@@ -61,9 +61,9 @@ class Mechanism:
         joints = {index: joint._replace(**values) for index, joint in self.joints.items()}
         return replace(self, joints=joints)
 
-    def root_acceleration(self) -> Motion:
+    def root_acceleration(self) -> Vector:
         """Gravity acts like an upward acceleration of the root."""
-        return Motion(linear=self.base.rotation.apply_transposed(self.gravity) * -1.0)
+        return self.base.rotation.apply_transposed(self.gravity) * -1.0
 
 
 def pack(model: Model) -> list[float]:

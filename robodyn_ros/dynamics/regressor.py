@@ -24,7 +24,7 @@ def regressor(mechanism: Mechanism, q: Values, v: Values, a: Values) -> list[Sca
     """Y by rows. A column is the torque with its parameter at one and the others at zero."""
     tree = mechanism.tree
     relative = relative_poses(mechanism, q)
-    velocities, accelerations = body_motions(mechanism, relative, v, a)
+    motions = list(body_motions(mechanism, relative, v, a))
     idle = dict.fromkeys((*_DRIVE, 'stiffness'), 0.0)
     columns = []
     for body in tree.bodies:
@@ -32,9 +32,7 @@ def regressor(mechanism: Mechanism, q: Values, v: Values, a: Values) -> list[Sca
             unit = RigidInertia.from_parameters([float(index == column) for index in range(10)])
             inertia = unit.to_parent(Transform.from_rows(body.link_placement))
             forces = [Force()] * len(relative)
-            forces[body.index] = net_force(
-                inertia, velocities[body.index], accelerations[body.index]
-            )
+            forces[body.index] = net_force(inertia, motions[body.index])
             columns.append(joint_torques(tree, relative, forces))
         for name in _DRIVE:
             joints = {body.index: mechanism.joints[body.index]._replace(**idle | {name: 1.0})}

@@ -1,18 +1,31 @@
 """Inverse dynamics by the recursive Newton-Euler algorithm: tau = M(q) a + C(q, v) v + g(q)."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from robodyn_ros.dynamics.drives import drive_torques
 from robodyn_ros.dynamics.inertias import RigidInertia
-from robodyn_ros.dynamics.kinematics import (
-    body_velocities,
-    joint_columns,
-    joint_motion,
-    relative_poses,
-)
+from robodyn_ros.dynamics.kinematics import joint_columns, joint_motion, relative_poses
 from robodyn_ros.dynamics.mechanism import Mechanism, Values
+from robodyn_ros.dynamics.regrouping import regrouped_inertias
 from robodyn_ros.dynamics.scalars import Scalar
-from robodyn_ros.dynamics.spatial import Force, Motion, Transform
-from robodyn_ros.dynamics.vectors import Vector
+from robodyn_ros.dynamics.spatial import Force, Transform
+from robodyn_ros.dynamics.vectors import Matrix, Vector
 from robodyn_ros.model.tree import Tree
+
+
+class BodyMotion(NamedTuple):
+    """All that a body's inertia resists, in its frame. Its linear velocity plays no part."""
+
+    spin: Vector
+    angular: Vector
+    """The rate of change of `spin`."""
+    linear: Vector
+    """The acceleration of its origin, less gravity."""
+
+    def gradient(self) -> Matrix:
+        """The body's point r accelerates by `linear` plus this times r."""
+        return self.angular.skew() + self.spin.skew() @ self.spin.skew()
 
 
 def inverse_dynamics(mechanism: Mechanism, q: Values, v: Values, a: Values) -> list[Scalar]:
@@ -41,28 +54,41 @@ def body_forces(wrenches: Values) -> list[Force]:
 
 def body_motions(
     mechanism: Mechanism, relative: list[Transform], v: Values, a: Values
-) -> tuple[list[Motion], list[Motion]]:
-    """Outward: each body's velocity, and its acceleration less gravity, from its parent's."""
-    velocities = body_velocities(mechanism.tree, relative, v)
-    accelerations = [mechanism.root_acceleration()]
+) -> Iterator[BodyMotion]:
+    """Outward: each body's motion, from its parent's and its joint's.
+
+    They come one by one, so that a kernel uses each while it is still in registers.
+    """
+    motions = [BodyMotion(Vector(), Vector(), mechanism.root_acceleration())]
+    yield motions[-1]
     for body in mechanism.tree.bodies:
-        accelerations.append(
-            relative[body.index].motion_to_child(accelerations[body.parent])
-            + joint_motion(body, a)
-            + velocities[body.index].cross(joint_motion(body, v))
-        )
-    return velocities, accelerations
+        pose, parent = relative[body.index], motions[body.parent]
+        speed, gain = joint_motion(body, v), joint_motion(body, a)
+        at_joint = parent.linear + parent.gradient().apply(pose.translation)
+        turn = pose.rotation.apply_transposed
+        spin = turn(parent.spin) + speed.angular
+        angular = turn(parent.angular) + gain.angular + spin.cross(speed.angular)
+        linear = turn(at_joint) + gain.linear + (turn(parent.spin) + spin).cross(speed.linear)
+        motions.append(BodyMotion(spin, angular, linear))
+        yield motions[-1]
 
 
-def net_force(inertia: RigidInertia, velocity: Motion, acceleration: Motion) -> Force:
-    """Newton's and Euler's equations."""
-    return inertia @ acceleration + velocity.cross_force(inertia @ velocity)
+def net_force(inertia: RigidInertia, motion: BodyMotion) -> Force:
+    """Newton's and Euler's equations: the sums of m r̈ and of m r × r̈ over the body's points."""
+    gradient = motion.gradient()
+    torques = map(Vector.cross, inertia.second_moment(), gradient.transposed())
+    return Force(
+        motion.linear * inertia.mass + gradient.apply(inertia.moment),
+        sum(torques, inertia.moment.cross(motion.linear)),
+    )
 
 
 def net_forces(
     mechanism: Mechanism, relative: list[Transform], v: Values, a: Values
 ) -> list[Force]:
-    return list(map(net_force, mechanism.inertias, *body_motions(mechanism, relative, v, a)))
+    """On the regrouped bodies: their joint torques and their sum are those of the real ones."""
+    motions = body_motions(mechanism, relative, v, a)
+    return list(map(net_force, regrouped_inertias(mechanism), motions))
 
 
 def joint_torques(tree: Tree, relative: list[Transform], forces: list[Force]) -> list[Scalar]:

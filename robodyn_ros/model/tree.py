@@ -66,6 +66,14 @@ class Tree:
         return len(coordinates) > self.nv or any(b.drive_ratios != b.ratios for b in self.bodies)
 
     @property
+    def by_depth(self) -> list[Body]:
+        """Parents first too, but the limbs take turns, so that a processor can overlap them."""
+        depths = {ROOT: 0}
+        for body in self.bodies:
+            depths[body.index] = depths[body.parent] + 1
+        return sorted(self.bodies, key=lambda body: depths[body.index])
+
+    @property
     def quaternion_bodies(self) -> list[Body]:
         """The bodies on ball and floating joints that are not held."""
         return [body for body in self.bodies if body.has_quaternion and body.ratios]
