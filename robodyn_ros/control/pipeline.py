@@ -45,21 +45,18 @@ class Pipeline:
     def configure(self, arm: Arm) -> None:
         """Go on with another model or other settings."""
         old, self.arm = self.arm, arm
-        is_same_layout = _joint_layout(arm) == _joint_layout(old)
-        if is_same_layout and arm.settings.measured_terms == old.settings.measured_terms:
-            self.watch.configure(arm, self.tracker.positions())
-        else:
-            self.watch = CollisionWatch(arm)
-        if not is_same_layout:
-            self.tracker = StateTracker(arm, self.reporter)
+        self.commander.configure(arm)
+        if _joint_layout(arm) != _joint_layout(old):
+            self.watch, self.tracker = CollisionWatch(arm), StateTracker(arm, self.reporter)
             self.supervisor.discard('the joints changed')
-        elif arm.settings.reference_source != old.settings.reference_source:
+            return
+        self.watch.configure(arm, self.tracker.positions())
+        if arm.settings.reference_source != old.settings.reference_source:
             self.supervisor.discard('reference_source changed')
         elif old.settings.commands_enabled and not arm.settings.commands_enabled:
             self.supervisor.discard()
         elif any(new and not was for new, was in zip(arm.kp, old.kp, strict=True)):
             self.supervisor.disengage()
-        self.commander.configure(arm)
 
     def advance(self, now: float) -> None:
         """Call before any input is given or any tick is made at this time."""

@@ -26,7 +26,7 @@ class CollisionWatch:
         self._damping: Vector | None = None
 
     def configure(self, arm: Arm, positions: dict[str, float]) -> None:
-        """For the same joints and measured terms."""
+        """For the same joints."""
         self._arm, self._damping = arm, None
         self.hold(arm.held_at(positions))
 
@@ -36,7 +36,7 @@ class CollisionWatch:
 
     def hold(self, robot: Robot) -> None:
         self._held = dict(robot.model.held)
-        self.monitor.set_robot(robot)
+        self.monitor.set_robot(robot, self._arm.settings.measured_terms)
 
     def take(self, state: State) -> None:
         stamp = state.stamp * 1e-9 if state.stamp else state.arrival

@@ -66,11 +66,17 @@ class Tree:
         return len(coordinates) > self.nv or any(b.drive_ratios != b.ratios for b in self.bodies)
 
     @property
+    def depths(self) -> list[int]:
+        """By body index, how many bodies lead from the root to it."""
+        depths = [0]
+        for body in self.bodies:
+            depths.append(depths[body.parent] + 1)
+        return depths
+
+    @property
     def by_depth(self) -> list[Body]:
         """Parents first too, but the limbs take turns, so that a processor can overlap them."""
-        depths = {ROOT: 0}
-        for body in self.bodies:
-            depths[body.index] = depths[body.parent] + 1
+        depths = self.depths
         return sorted(self.bodies, key=lambda body: depths[body.index])
 
     @property

@@ -4,6 +4,7 @@ import pytest
 from robodyn_ros import Robot
 from robodyn_ros.control.pacer import Pacer
 from robodyn_ros.control.trajectory import Waypoint
+from robodyn_ros.estimation.collision import State
 from support.pipeline import Rig
 from support.robots import ARM, LIMIT, assert_close
 
@@ -148,3 +149,21 @@ def test_commands_start_anew_if_the_arm_was_moved_while_they_were_off():
     assert rig.tick(Q + 2)[1] is None
     rig.set({'commands.enabled': True})
     assert_close(rig.tick(Q + 2)[1], ROBOT.gravity_torque(Q + 2))
+
+
+def test_other_measured_terms_take_effect_and_keep_the_latch(tmp_path):
+    calibration = tmp_path / 'calibration.yaml'
+    calibration.write_text('collision: {shoulder: {bump: 2}, elbow: {bump: 2}}')
+    rig = Rig({'calibration': str(calibration)})
+
+    def rest(effort):
+        for _ in range(100):
+            rig.tick(Q, effort=effort, seconds=0.01)
+        return rig.pipeline.watch.monitor.state
+
+    gravity = ROBOT.gravity_torque(Q)
+    assert [rest(gravity), rest(gravity + 10)] == [State.CLEAR, State.CONTACT]
+    rig.set({'measured_terms': ['inertia', 'coriolis']})
+    assert rig.pipeline.watch.monitor.state is State.UNKNOWN
+    assert rest([0, 0]) is State.CLEAR
+    assert rig.pipeline.watch.monitor.latched

@@ -66,9 +66,7 @@ class Detector:
         self._levels = jointwise(
             robot, _level, self._coefficients, shared=0, tables=(Banded,), result=Single
         )
-        depths = {0: 0}
-        for body in robot.model.tree.bodies:
-            depths[body.index] = depths[body.parent] + 1
+        depths = robot.model.tree.depths
         self._depths = [depths[robot.model.frames[joint.child].body] for joint in joints]
 
     def thresholds(self, bands: Bands) -> Array:

@@ -196,16 +196,19 @@ class CollisionMonitor:
         observer.set_tare(observer.tare + observer.row('slow'))
         return observer.tare
 
-    def set_robot(self, robot: Robot) -> None:
+    def set_robot(self, robot: Robot, measured_terms: Collection[str] | None = None) -> None:
         """Go on with another model of the same joints, as when a gripper has moved.
 
-        A new payload or calibration also clears the tare, and lets the observer settle again.
+        A new payload, calibration or `measured_terms` also clears the tare, and lets the observer
+        settle again. The latch stays.
         """
         if robot.joint_names != self._robot.joint_names:
             raise ArgumentError('the new robot has other joints: it needs a monitor of its own')
-        for part in (self._observer, self.bands, self._detector):
-            part.set_robot(robot)
-        if not _weighs_the_same(robot, self._robot):
+        old_terms = self._observer.terms
+        self._observer.set_robot(robot, old_terms if measured_terms is None else measured_terms)
+        self.bands.set_robot(robot)
+        self._detector.set_robot(robot)
+        if self._observer.terms != old_terms or not _weighs_the_same(robot, self._robot):
             self._observer.set_tare(np.zeros(robot.nv))
             self._restart(self._fault)
             self._stamp = None

@@ -82,7 +82,7 @@ def _filter(
 
 class MomentumObserver:
     def __init__(self, robot: Robot, terms: Collection[str], effort_cutoff: float | None) -> None:
-        self._terms, self._effort_cutoff = tuple(terms), effort_cutoff
+        self._effort_cutoff = effort_cutoff
         self.filters: Array = np.zeros(len(Filtered._fields) * robot.nv)
         """A flat table, with a row for each field of `Filtered`."""
         self._rows = rows_of(Filtered, robot)
@@ -91,16 +91,17 @@ class MomentumObserver:
         self._tare: Array = np.zeros(robot.nv)
         self.age = 0.0
         """The seconds observed since the start or the last restart."""
-        self.set_robot(robot)
+        self.set_robot(robot, terms)
 
     def row(self, name: str) -> Array:
         """One field of `Filtered`, for all joints."""
         return self.filters[self._rows[name]]
 
-    def set_robot(self, robot: Robot) -> None:
-        self._model_torque: Callable[[Array, Array, Array], Array] = robot.inverse_dynamics
-        if set(self._terms) != set(TERMS):
-            self._model_torque = Terms(robot, self._terms).torque
+    def set_robot(self, robot: Robot, terms: Collection[str]) -> None:
+        self._model_torque: Callable[[Array, Array, Array], Array] = (
+            robot.inverse_dynamics if set(terms) == set(TERMS) else Terms(robot, terms).torque
+        )
+        self.terms = frozenset(terms)
         self._model_torque(*np.zeros((3, robot.nv)))  # Builds the kernel now, not in the loop.
         joints = robot.model.coordinate_joints()
         self._scale = np.array([joint.scale for joint in joints])
