@@ -1,8 +1,11 @@
 import re
+import signal
 import subprocess
 import sys
+from pathlib import Path
 
 from support.robots import ARM_PARTS, joint, urdf
+from support.ros import Process, until
 
 
 def demo(folder, *arguments):
@@ -27,3 +30,13 @@ def test_a_bad_description_is_one_line(tmp_path):
     result = demo(tmp_path, 'missing.urdf')
     assert result.returncode == 1
     assert result.stderr == "demo: cannot read 'missing.urdf': No such file or directory\n"
+
+
+def test_ctrl_c_ends_the_demo_and_its_nodes_quietly(tmp_path):
+    command = [sys.executable, '-m', 'robodyn_ros.node.demo', '--plot', tmp_path / 'plot.png']
+    process = Process(command, tmp_path / 'log')
+    until(lambda: len(process.children()) == 2, lambda: f'both nodes:\n{process.log}')
+    nodes = process.children()
+    assert process.stop(signal.SIGINT) == 130
+    assert 'Traceback' not in process.log
+    assert not any(Path(f'/proc/{pid}').exists() for pid in nodes)

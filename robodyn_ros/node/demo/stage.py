@@ -29,6 +29,7 @@ from robodyn_ros.node.messages import trajectory_message
 from robodyn_ros.node.wire import JointStateReader
 
 _PATIENCE = 120.0
+_STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Stage:
@@ -40,6 +41,12 @@ class Stage:
         self._folder = folder
         self._namespace = f'/demo{os.getpid()}'
         self._processes: dict[Path, subprocess.Popen[bytes]] = {}
+        # Raised inside rclpy, KeyboardInterrupt would become another error.
+        self._stops: list[int] = []
+        self._handlers = {
+            number: signal.signal(number, lambda received, _: self._stops.append(received))
+            for number in _STOPS
+        }
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         node = self._node = rclpy.create_node('demo', namespace=self._namespace)
         self._reader = JointStateReader()
@@ -87,6 +94,8 @@ class Stage:
                 process.kill()
         self._node.destroy_node()
         rclpy.shutdown()
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
 
     @property
     def now(self) -> int:
@@ -100,6 +109,8 @@ class Stage:
             for inbox, messages in self._recordings:
                 messages += [self._reader.read(data) for data, _ in inbox.drain()]
             self.collisions += [message for message, _ in self._collisions.drain()]
+            if self._stops:
+                raise KeyboardInterrupt
             has_died = any(process.poll() is not None for process in self._processes.values())
             if has_died or time.monotonic() > deadline:
                 logs = '\n'.join(path.read_text()[-3000:] for path in self._processes)
