@@ -106,7 +106,7 @@ class Environment:
 
     def prepare(self, profile: str) -> None:
         self.folder.parent.mkdir(exist_ok=True)
-        with open(self.folder.parent / 'lock', 'w') as lock:
+        with open(f'{self.folder}.lock', 'w') as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             # A pip that outlives this process keeps the next one waiting.
             os.set_inheritable(lock.fileno(), True)
