@@ -11,6 +11,7 @@ from support.logs import ARM
 
 API = (CHECKOUT / 'docs/python-api.md').read_text()
 MODEL = (CHECKOUT / 'docs/model.md').read_text()
+LOGS = (CHECKOUT / 'docs/logs.md').read_text()
 
 
 def blocks(language):
@@ -39,4 +40,7 @@ def test_every_problem_of_a_description_is_listed():
     source = ''.join(path.read_text() for path in (CHECKOUT / 'robodyn_ros/model').glob('*.py'))
     endings = re.findall(r"""(?:Problem\(\s*f?'[\w{}]+\.|\.note\(\s*')(\w+)'""", source)
     assert len(endings) > 10
-    assert [ending for ending in endings if f'.{ending}`' not in MODEL] == []
+    guesses = re.findall(r"'check\.(\w+)'", source)
+    assert guesses
+    assert [ending for ending in guesses if f'`check.{ending}`' not in LOGS] == []
+    assert [x for x in endings if x not in guesses and f'.{x}`' not in MODEL] == []
