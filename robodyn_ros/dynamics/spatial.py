@@ -33,13 +33,6 @@ class Motion:
             self.angular.cross(other.angular),
         )
 
-    def cross_force(self, force: Force) -> Force:
-        """The rate of change of a force that is fixed in a frame with this velocity."""
-        return Force(
-            self.angular.cross(force.linear),
-            self.angular.cross(force.angular) + self.linear.cross(force.linear),
-        )
-
 
 @dataclass(slots=True)
 class Force:
