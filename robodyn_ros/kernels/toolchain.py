@@ -1,18 +1,13 @@
 """Compile C with the system's compiler, or take the result from the cache."""
 
-import atexit
-import contextlib
 import functools
 import hashlib
 import os
 import platform
 import shlex
 import shutil
-import signal
-import subprocess
 import sys
 import sysconfig
-import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Sequence
@@ -21,19 +16,19 @@ from typing import TypeVar
 
 from robodyn_ros.errors import BackendError, RobodynWarning
 from robodyn_ros.kernels import cache
+from robodyn_ros.kernels.jobs import Jobs
 
 _Loaded = TypeVar('_Loaded')
-_TIMEOUT = 120.0
 _FOR_THIS_CPU = {'x86_64': ['-march=native'], 'aarch64': ['-mcpu=native']}
 _LINKING = ['-undefined', 'dynamic_lookup'] if sys.platform == 'darwin' else []
 
-_running: dict[subprocess.Popen[str], str] = {}
+_jobs = Jobs()
 _first_warning = threading.Lock()
 
 
 def warn_once(message: str) -> None:
     """Warn that speed is lost, once a process: one cause tends to bring the others."""
-    if _first_warning.acquire(blocking=False):
+    if not _jobs.is_ending and _first_warning.acquire(blocking=False):
         warnings.warn(message, RobodynWarning, stacklevel=2)
 
 
@@ -47,18 +42,19 @@ def build(sources: Sequence[str], flags: Sequence[str], load: Callable[[Path], _
     try:
         path = cache.cache_folder() / name
         if not cache.is_intact(path):
-            library = _compile(command, sources)
-            cache.store(path, library)
+            with _jobs.folder() as folder:
+                library = _compile(command, sources, folder)
+                cache.store(path, library)
         return load(path)
     except (OSError, ImportError) as error:
         cache_error = error
     try:
-        with tempfile.TemporaryDirectory(prefix='robodyn-') as folder:
-            path = Path(folder, name)
-            path.write_bytes(library or _compile(command, sources))
+        with _jobs.folder() as folder:
+            path = folder / name
+            path.write_bytes(library or _compile(command, sources, folder))
             loaded = load(path)
     except (OSError, ImportError) as error:
-        raise BackendError(f'a compiled kernel cannot be loaded: {error}') from error
+        raise BackendError(f'a kernel cannot be built or loaded: {error}') from error
     warn_once(
         f'the kernel cache cannot be used ({cache_error}), so kernels are compiled anew in each '
         'process; set ROBODYN_CACHE_DIR to a writable folder of your own'
@@ -92,58 +88,18 @@ def _machine() -> tuple[str, ...]:
     return (platform.machine(), platform.libc_ver()[1], sysconfig.get_config_var('SOABI'), *cpu)
 
 
-def _compile(command: list[str], sources: Sequence[str]) -> bytes:
+def _compile(command: list[str], sources: Sequence[str], folder: Path) -> bytes:
+    files = [f'kernel{number}.c' for number in range(len(sources))]
     try:
-        with tempfile.TemporaryDirectory(prefix='robodyn-') as folder:
-            files = [f'kernel{number}.c' for number in range(len(sources))]
-            for file, source in zip(files, sources, strict=True):
-                Path(folder, file).write_text(source, encoding='ascii')
-            # Not every compiler can tune for the CPU that it runs on.
-            for tuning in (_FOR_THIS_CPU.get(platform.machine(), []), []):
-                status, log = _run([*command, *tuning, *files, '-o', 'kernel.so', '-lm'], folder)
-                if status == 0:
-                    return Path(folder, 'kernel.so').read_bytes()
+        for file, source in zip(files, sources, strict=True):
+            (folder / file).write_text(source, encoding='ascii')
+        # Not every compiler can tune for the CPU that it runs on.
+        for tuning in (_FOR_THIS_CPU.get(platform.machine(), []), []):
+            status, log = _jobs.run([*command, *tuning, *files, '-o', 'kernel.so', '-lm'], folder)
+            if status == 0:
+                return (folder / 'kernel.so').read_bytes()
     except OSError as error:
         raise BackendError(f'{command[0]} cannot be run: {error}') from error
     cause = next((line for line in log.splitlines() if 'error' in line), log.strip()[:200])
     advice = ' (`sudo apt install python3-dev`)' if 'Python.h' in cause else ''
     raise BackendError(f'{command[0]} failed with status {status}: {cause}{advice}')
-
-
-def _run(command: list[str], folder: str) -> tuple[int, str]:
-    # A session of its own lets the compiler be stopped together with its children.
-    with subprocess.Popen(
-        command,
-        cwd=folder,
-        env={**os.environ, 'TMPDIR': folder},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        errors='replace',
-        start_new_session=True,
-    ) as process:
-        _running[process] = folder
-        try:
-            log, _ = process.communicate(timeout=_TIMEOUT)
-        except subprocess.TimeoutExpired:
-            raise BackendError(f'{command[0]} did not finish in {_TIMEOUT:g} s') from None
-        finally:
-            _stop(process)
-            del _running[process]
-    return process.returncode, log
-
-
-def _stop(process: subprocess.Popen[str]) -> None:
-    if process.poll() is None:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-
-
-@atexit.register
-def _stop_compilers() -> None:
-    """Leave no compiler behind when the process ends while a background thread waits for one."""
-    _first_warning.acquire(blocking=False)
-    for process, folder in list(_running.items()):
-        # With its folder gone first, the waiting thread cannot start another attempt.
-        shutil.rmtree(folder, ignore_errors=True)
-        _stop(process)

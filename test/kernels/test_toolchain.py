@@ -1,4 +1,4 @@
-"""Whatever is wrong with the compiler or the cache, only speed is lost."""
+"""A bad compiler or cache loses only speed, and a build leaves nothing behind."""
 
 import json
 import os
@@ -22,10 +22,27 @@ with warnings.catch_warnings(record=True) as caught:
 print(json.dumps([robot.backend, torque, [str(warning.message) for warning in caught]]))
 """
 
+# It ends once the compiler runs, in a thread that would go on to build one kernel after another.
+ENDS_WHILE_BUILDING = """
+import atexit, os, threading, time
+atexit.register(time.sleep, 0.2)
+from robodyn_ros.errors import BackendError
+from robodyn_ros.kernels.toolchain import build
+def build_for_ever():
+    while True:
+        try:
+            build(['int x;'], [], print)
+        except BackendError:
+            time.sleep(0.001)
+threading.Thread(target=build_for_ever, daemon=True).start()
+while not os.path.exists(os.environ['STARTED']):
+    time.sleep(0.001)
+"""
 
-def start(cache, backend='auto', **variables):
+
+def start(cache, backend='auto', script=SCRIPT, **variables):
     return subprocess.Popen(
-        [sys.executable, '-c', SCRIPT, ARM.replace('"fore"', '"*/ secret"'), backend],
+        [sys.executable, '-c', script, ARM.replace('"fore"', '"*/ secret"'), backend],
         env=os.environ | {'ROBODYN_CACHE_DIR': str(cache)} | variables,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -113,3 +130,45 @@ def test_no_name_from_a_description_reaches_the_compiler(tmp_path):
     seen = (tmp_path / 'seen').read_text()
     assert 'void kernel(' in seen
     assert not any(name in seen for name in ('secret', 'shoulder', 'elbow'))
+
+
+def test_a_process_that_ends_while_it_builds_is_silent_and_leaves_nothing(tmp_path):
+    scratch, started = tmp_path / 'scratch', tmp_path / 'started'
+    scratch.mkdir()
+    busy = compiler(
+        tmp_path,
+        'for i in $(seq 20000); do : > $i; [ $i != 200 ] || echo $$ >> "$STARTED"; done; sleep 20',
+    )
+    variables = {'CC': busy, 'TMPDIR': str(scratch), 'STARTED': str(started)}
+    process = start(tmp_path / 'cache', script=ENDS_WHILE_BUILDING, **variables)
+    assert (*process.communicate(timeout=120), process.returncode) == ('', '', 0)
+    assert not list(scratch.iterdir())
+    (only_compiler,) = started.read_text().split()
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(only_compiler), 0)
+
+
+def test_an_exit_handler_can_still_compile(tmp_path):
+    script = f'import atexit; atexit.register(exec, {SCRIPT!r}, {{}}); import robodyn_ros.robot'
+    assert finish(start(tmp_path, script=script)) == ('native', [])
+
+
+def test_a_forked_child_that_ends_leaves_its_parents_build_alone(tmp_path):
+    script = f"""
+import os, sys, threading, time
+thread = threading.Thread(target=exec, args=({SCRIPT!r}, {{}}))
+thread.start()
+while not os.path.exists(os.environ['STARTED']):
+    time.sleep(0.001)
+if not (child := os.fork()):
+    sys.exit()
+os.waitpid(child, 0)
+os.mkdir(os.environ['FORKED'])
+thread.join()
+"""
+    waits = ': > "$STARTED"; for i in $(seq 3000); do [ -d "$FORKED" ] || sleep 0.01; done'
+    variables = {name: str(tmp_path / name) for name in ('STARTED', 'FORKED')}
+    variables['CC'] = compiler(tmp_path, f'{waits}; exec cc "$@"')
+    backend, warnings = finish(start(tmp_path / 'cache', script=script, **variables))
+    assert backend == 'native'
+    assert all('fork' in warning for warning in warnings)  # Python 3.12 warns of the threads.
