@@ -81,6 +81,12 @@ class Pipeline:
     def state_age(self) -> float:
         return self._now - self.tracker.state.arrival if self.tracker.state else math.inf
 
+    def can_await_state(self) -> bool:
+        """Whether the last command holds until the next state. If not, ticks must go on without."""
+        settings = self.arm.settings
+        patience = min(settings.commands_feedback_timeout, settings.state_timeout)
+        return self.state_age() <= patience and self.commander.phase is not Phase.STOPPING
+
     def awaited(self) -> list[str]:
         return self.tracker.awaited(self._now, self.arm.settings.state_timeout)
 

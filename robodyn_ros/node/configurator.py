@@ -147,6 +147,8 @@ class Configurator:
                 floating = FLOATING if pipeline.watch.is_floating else None
                 wait = pipeline.commander.blocked or missing or floating
             reply.success, reply.message = True, f'enabled, but {wait}' if wait else 'enabled'
+        elif pipeline and pipeline.commander.phase is Phase.STOPPING:
+            reply.success, reply.message = True, "stopping: on the way to the stale policy's torque"
         else:
             reply.success, reply.message = True, 'disabled'
         return reply

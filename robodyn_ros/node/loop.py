@@ -161,11 +161,7 @@ class Loop:
             return
         has_sample = self._take(pipeline, now)
         settings = pipeline.arm.settings
-        # Once states stop, the fixed rate takes over, for the stale policy needs ticks too.
-        if (
-            settings.trigger == 'state'
-            and pipeline.state_age() <= settings.commands_feedback_timeout
-        ):
+        if settings.trigger == 'state' and (has_sample or pipeline.can_await_state()):
             is_due = self.pacer.on_event(now, settings.rate, has_sample)
         else:
             is_due = self.pacer.is_due(now, settings.rate)

@@ -1,7 +1,6 @@
 """Faults injected into the running node, and what then reaches ~/commands."""
 
 import signal
-import time
 
 import numpy as np
 import pytest
@@ -141,10 +140,36 @@ def test_a_stale_state_disabling_and_a_shutdown_all_end_on_the_policy(start, pol
     assert_smooth(bench, 0.5)
 
 
+def test_ticking_on_states_waits_for_none_to_stop_or_to_follow_the_policy(start):
+    bench = pushing(start, {'trigger': 'state', 'commands.feedback_timeout': 1000})
+    bench.stop_state()
+    bench.command_reaches(GRAVITY)
+    bench.status('commands', 2, 'stale')
+
+    assert bench.set_parameters({'state_timeout': 1000}).successful
+    bench.stream_state(Q)
+    bench.command_reaches(PUSHING)
+    bench.stop_state()
+    bench.falls_silent(bench.commands)
+    assert bench.enable(False).success
+    until(lambda: np.allclose(bench.commands[-1].data, GRAVITY), 'the last command')
+
+
+def test_disabling_says_so_while_a_slow_ramp_goes_on(start):
+    bench = pushing(start)
+    assert bench.set_parameters({'commands.torque_rate_limit': 0.01}).successful
+    reply = bench.enable(False)
+    assert (reply.success, reply.message.startswith('stopping')) == (True, True)
+    assert bench.set_parameters({'commands.torque_rate_limit': 1000}).successful
+    until(lambda: bench.enable(False).message == 'disabled', 'the end of the ramp')
+    until(lambda: np.allclose(bench.commands[-1].data, GRAVITY), 'the last command')
+
+
 @pytest.mark.parametrize('older_by', [0, 10**9], ids=['duplicate', 'out of order'])
 def test_a_stamp_that_does_not_advance_refreshes_nothing(start, older_by):
     bench = pushing(start)
-    stamp = time.time_ns() - 10**8 - older_by
+    bench.ticks_pass(1)
+    stamp = Time.from_msg(bench.feedforward[-1].header.stamp).nanoseconds - older_by
     bench.stream('joint_states', lambda: joint_state(FAR, stamp=stamp), 'arm')
     bench.status('inputs', 2, 'stale')
     bench.command_reaches(GRAVITY)
