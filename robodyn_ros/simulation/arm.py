@@ -13,7 +13,11 @@ _LONGEST_STEP = 1e-3
 
 
 class SimulatedArm:
-    """Like a real one, it stands on its brakes until the first command, then keeps the last."""
+    """Like a real one, it stands on its brakes until the first command, then keeps the last.
+
+    Its torque takes one step to reach a command. A jump would not show in the sampled effort until
+    the step's end, and a collision monitor would take the difference for a knock.
+    """
 
     def __init__(
         self, robot: Robot, position: Sequence[float], effort_noise: Sequence[float] = ()
@@ -21,7 +25,7 @@ class SimulatedArm:
         self.robot = robot
         self.position = finite_array('the initial position', position, (robot.nq,))
         self.velocity = np.zeros(robot.nv)
-        self.effort = robot.gravity_torque(self.position)
+        self.effort = self._command = robot.gravity_torque(self.position)
         self._noise = finite_array('effort_noise', effort_noise or [0.0] * robot.nv, (robot.nv,))
         self._random = np.random.default_rng(0)
         self._is_braked = True
@@ -35,7 +39,7 @@ class SimulatedArm:
         return self.effort + self._noise * self._random.standard_normal(self.robot.nv)
 
     def command(self, torque: Sequence[float]) -> None:
-        self.effort = finite_array('the command', torque, (self.robot.nv,))
+        self._command = finite_array('the command', torque, (self.robot.nv,))
         self._is_braked = False
 
     def push(self, link: str, wrench: Sequence[float]) -> None:
@@ -46,7 +50,7 @@ class SimulatedArm:
     def advance(self, duration: float) -> None:
         if self._is_braked or duration <= 0.0:
             return
-        torque = self.effort
+        torque, self.effort = 0.5 * (self.effort + self._command), self._command
         if self._push:
             link, wrench = self._push
             torque = torque + self.robot.jacobian(self.position, link, 'local').T @ wrench
