@@ -35,7 +35,7 @@ def build_for_ever():
         except BackendError:
             time.sleep(0.001)
 threading.Thread(target=build_for_ever, daemon=True).start()
-while not os.path.exists(os.environ['STARTED']):
+while not os.path.getsize(os.environ['STARTED']):
     time.sleep(0.001)
 """
 
@@ -135,6 +135,7 @@ def test_no_name_from_a_description_reaches_the_compiler(tmp_path):
 def test_a_process_that_ends_while_it_builds_is_silent_and_leaves_nothing(tmp_path):
     scratch, started = tmp_path / 'scratch', tmp_path / 'started'
     scratch.mkdir()
+    started.touch()
     busy = compiler(
         tmp_path,
         'for i in $(seq 20000); do : > $i; [ $i != 200 ] || echo $$ >> "$STARTED"; done; sleep 20',

@@ -109,6 +109,7 @@ def test_floating_drops_the_reference_and_damps_until_the_reset(start, tuned, kd
     following = {'joints': NAMES, 'terms': ['gravity'], 'reference_source': 'trajectory'}
     following |= {'commands.enabled': True, 'commands.kp': 100, 'commands.kd': kd}
     bench = start(tuned | following | {'collision.reaction': 'float'})
+    bench.process.says('running on')  # New kernels would derive the damping anew, at another pose.
     bench.stream_state(Q, effort=GRAVITY)
     collision(bench, Collision.CLEAR)
     bench.follow((0.1, Q + 0.05))

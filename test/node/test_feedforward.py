@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -79,6 +80,13 @@ def test_bad_messages_are_dropped_with_a_throttled_warning(start):
     expected = ROBOT.inverse_dynamics(Q, V, A)
     bench.feedforward_reaches(expected)
     first = len(bench.feedforward)
+
+    def is_warned_of(topic, message, words):
+        # Sent until then, because good messages can push these out of a stalled node's queue.
+        for _ in range(5):
+            bench.send(topic, message)
+        return bench.process.lines_with(*words)
+
     for topic, message, words in [
         ('joint_states', joint_state([np.nan, Q[1]], V), ["'shoulder' is nan"]),
         ('joint_states', joint_state([Q[0], 1e300], V), ["'elbow'", 'too large']),
@@ -87,8 +95,7 @@ def test_bad_messages_are_dropped_with_a_throttled_warning(start):
         ('robodyn/desired_acceleration', array([1, np.inf]), ["'elbow' is inf"]),
         ('robodyn/desired_acceleration', array([1, 2, 3]), ['3 values for 2 joints']),
     ]:
-        for _ in range(5):
-            bench.send(topic, message)
+        until(partial(is_warned_of, topic, message, words), words)
         assert len(bench.process.says('WARN', 'dropped', *words)) < 3
     bench.ticks_pass()
     for message in bench.feedforward[first:]:

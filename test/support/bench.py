@@ -15,6 +15,7 @@ from robodyn_interfaces.msg import Energy
 from support.ros import Client, until
 
 NAMES = ['shoulder', 'elbow']
+_LONGEST_STEP = 20_000_000
 
 
 def floats(values):
@@ -44,6 +45,7 @@ def trajectory(*points, names=NAMES):
 
 class Bench(Client):
     process = None
+    _stamp = _stamped_at = 0
 
     @property
     def feedforward(self):
@@ -61,7 +63,14 @@ class Bench(Client):
         return np.array([command.data for command in self.commands[start:]])
 
     def stream_state(self, q, v=(0, 0), effort=(), names=NAMES, key='arm'):
-        self.stream('joint_states', lambda: joint_state(q, v, effort, names, time.time_ns()), key)
+        self.stream('joint_states', lambda: joint_state(q, v, effort, names, self._tick()), key)
+
+    def _tick(self):
+        """A driver's clock: a stall of this process must not look like a gap in the samples."""
+        now = time.time_ns()
+        step, self._stamped_at = now - self._stamped_at, now
+        self._stamp = self._stamp + min(step, _LONGEST_STEP) if self._stamp else now
+        return self._stamp
 
     def stop_state(self, key='arm'):
         self.stream('joint_states', None, key)

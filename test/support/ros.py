@@ -43,13 +43,12 @@ class Process:
     def log(self):
         return self._log_path.read_text(errors='replace')
 
+    def lines_with(self, *words):
+        return [line for line in self.log.splitlines() if all(word in line for word in words)]
+
     def says(self, *words):
         """Wait for a line of the log that holds all these words."""
-
-        def lines():
-            return [line for line in self.log.splitlines() if all(word in line for word in words)]
-
-        return until(lines, lambda: f'{words} in the log:\n{self.log}')
+        return until(lambda: self.lines_with(*words), lambda: f'{words} in the log:\n{self.log}')
 
     def children(self):
         lists = Path(f'/proc/{self.popen.pid}/task').glob('*/children')
