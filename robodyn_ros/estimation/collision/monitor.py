@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Collection
 from enum import IntEnum
 from itertools import compress
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,6 +26,10 @@ _HEAVIEST_STEP = 2.5  # In usual steps: two samples around a hiccup are no surer
 _MOST_REPEATS = 100
 _STILL_SPEED, _STILL_PEAK = 0.01, 0.1
 _KEPT_EVENTS = 1000
+_drive_of = attrgetter(
+    *('scale', 'offset', 'position_offset', 'damping', 'friction', 'friction_speed'),
+    *('rotor_inertia', 'stiffness', 'rest_position', 'coupling'),
+)
 
 
 class State(IntEnum):
@@ -208,7 +213,7 @@ class CollisionMonitor:
         self._observer.set_robot(robot, old_terms if measured_terms is None else measured_terms)
         self.bands.set_robot(robot)
         self._detector.set_robot(robot)
-        if self._observer.terms != old_terms or not _weighs_the_same(robot, self._robot):
+        if self._observer.terms != old_terms or not _predicts_the_same(robot, self._robot):
             self._observer.set_tare(np.zeros(robot.nv))
             self._restart(self._fault)
             self._stamp = None
@@ -257,13 +262,13 @@ class CollisionMonitor:
             self._finished.append(event)
 
 
-def _weighs_the_same(one: Robot, other: Robot) -> bool:
+def _predicts_the_same(one: Robot, other: Robot) -> bool:
     a, b = one.model, other.model
     is_shared = a.links is b.links and a.payloads is b.payloads
-    readings, others = ([(j.scale, j.offset) for j in m.coordinate_joints()] for m in (a, b))
+    drives, others = (list(map(_drive_of, model.coordinate_joints())) for model in (a, b))
     return (
         (is_shared or np.array_equal(a.body_inertias(), b.body_inertias()))
         and np.array_equal(a.base, b.base)
         and np.array_equal(a.gravity, b.gravity)
-        and readings == others
+        and drives == others
     )

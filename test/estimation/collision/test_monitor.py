@@ -175,6 +175,20 @@ def test_it_is_never_clear_without_grounds():
         monitor.update(1.0, [0.0], REST, REST)
 
 
+@pytest.mark.parametrize(
+    'name', ['friction', 'damping', 'rotor_inertia', 'stiffness', 'position_offset']
+)
+def test_a_calibration_that_changes_only_a_drive_clears_the_tare(name):
+    robot, time = tuned(backend='python'), np.arange(0.0, 1.0, 0.01)
+    monitor = CollisionMonitor(robot)
+    feed(monitor, robot, time, 0.6, still=True)
+    monitor.tare()
+    robot = tuned({joint: drive | {name: 0.2} for joint, drive in DRIVES.items()}, 'python')
+    monitor.set_robot(robot)
+    assert monitor.state is State.UNKNOWN
+    np.testing.assert_allclose(feed(monitor, robot, time + 1, 0.6, still=True)[1][-1], 0.6)
+
+
 def test_tare_zeroes_at_rest_only_and_a_payload_clears_it():
     robot, time = tuned(), np.arange(0.0, 1.0, 0.01)
     monitor = CollisionMonitor(robot)
