@@ -42,6 +42,13 @@ class Commander:
     def is_sending(self) -> bool:
         return self.phase in (Phase.ACTIVE, Phase.STALE, Phase.STOPPING)
 
+    @property
+    def is_ramping(self) -> bool:
+        """Whether the command has yet to get where it should be."""
+        if self.phase is Phase.ACTIVE and self._guard:
+            return not self._guard.is_settled
+        return self.phase is Phase.STOPPING
+
     def configure(self, arm: Arm) -> None:
         # The last command is no place to go on from if it held gravity that is now left out.
         meaning = (arm.names, 'gravity' in arm.settings.terms)
@@ -53,7 +60,7 @@ class Commander:
             if self.phase in (Phase.DISABLED, Phase.STOPPING):
                 self.phase = Phase.STALE if self.is_sending else Phase.WAITING
         elif self.phase is not Phase.STOPPING:
-            self.fallbacks_wanted += self.phase is Phase.ACTIVE
+            self.fallbacks_wanted += self.is_sending
             self.phase = Phase.STOPPING if self.is_sending else Phase.DISABLED
 
     def block(self, cause: str | None) -> None:

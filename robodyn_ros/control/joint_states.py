@@ -147,9 +147,15 @@ class StateTracker:
         return True
 
     def forget_times(self) -> None:
-        """After the clock jumped back: keep the pose, but as stale."""
+        """After the clock jumped back."""
+        self.expire()
         for joint in self._all:
-            joint.stamp, joint.arrival = 0, -math.inf
+            joint.stamp = 0
+
+    def expire(self) -> None:
+        """Keep the pose, but as stale under any timeout."""
+        for joint in self._all:
+            joint.arrival = -math.inf
         if self.state:
             self.state = self.state._replace(arrival=-math.inf)
 

@@ -44,6 +44,8 @@ class Pipeline:
 
     def configure(self, arm: Arm) -> None:
         """Go on with another model or other settings."""
+        if arm.settings.state_timeout > self.state_age() > self.arm.settings.state_timeout:
+            self.tracker.expire()  # Only a new sample ends staleness.
         old, self.arm = self.arm, arm
         self.commander.configure(arm)
         if _joint_layout(arm) != _joint_layout(old):
@@ -85,7 +87,11 @@ class Pipeline:
         """Whether the last command holds until the next state. If not, ticks must go on without."""
         settings = self.arm.settings
         patience = min(settings.commands_feedback_timeout, settings.state_timeout)
-        return self.state_age() <= patience and self.commander.phase is not Phase.STOPPING
+        return (
+            self.state_age() <= patience
+            and not self.commander.is_ramping
+            and not self.supervisor.has_lapsed(self.arm, self._now)
+        )
 
     def awaited(self) -> list[str]:
         return self.tracker.awaited(self._now, self.arm.settings.state_timeout)
@@ -126,7 +132,7 @@ class Pipeline:
     ) -> None:
         try:
             self._require_open(source)
-            self.supervisor.stream(Streamed(read(), arrival + self.arm.settings.reference_timeout))
+            self.supervisor.stream(Streamed(read(), arrival))
         except ArgumentError as error:
             self.reporter.drop(topic, str(error))
 
@@ -140,7 +146,8 @@ class Pipeline:
         if points is None:
             self.supervisor.stop(state, now)
         else:
-            self.supervisor.follow(self.arm, points, now if start is None else start, now, state)
+            start, is_commanding = now if start is None else start, self.commander.is_sending
+            self.supervisor.follow(self.arm, points, start, now, state, is_commanding)
 
     def _require_open(self, source: str) -> None:
         if self.arm.settings.reference_source != source:

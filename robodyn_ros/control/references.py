@@ -63,14 +63,14 @@ def _usable(kind: str, names: Sequence[str], values: Sequence[float]) -> Vector:
     return list(values)
 
 
-class Streamed:
-    """One sample of a stream, which counts until it is too old."""
+class Streamed(NamedTuple):
+    """One sample of a stream, which is held until the next."""
 
-    def __init__(self, reference: Reference, expiry: float) -> None:
-        self._reference, self._expiry = reference, expiry
+    reference: Reference
+    arrival: float
 
-    def at(self, now: float) -> Reference | None:
-        return self._reference if now <= self._expiry else None
+    def at(self, now: float) -> Reference:
+        return self.reference
 
 
 class Followed:

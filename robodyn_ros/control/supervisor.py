@@ -21,9 +21,30 @@ class Supervisor:
     def stream(self, sample: Streamed) -> None:
         self._source = sample
 
-    def follow(self, arm: Arm, points: Waypoints, start: float, now: float, state: State) -> None:
+    def has_lapsed(self, arm: Arm, now: float) -> bool:
+        """Whether the reference is a streamed sample that has become too old."""
+        source = self._source
+        return (
+            isinstance(source, Streamed) and now - source.arrival > arm.settings.reference_timeout
+        )
+
+    def follow(
+        self,
+        arm: Arm,
+        points: Waypoints,
+        start: float,
+        now: float,
+        state: State,
+        is_commanding: bool,
+    ) -> None:
         """Raises ArgumentError, and then leaves the old reference in force."""
-        self._source = Followed(arm, points, start, now, state, self._current(state, now))
+        current = self._current(state, now)
+        if is_commanding and current.position:
+            # Nothing keeps a joint without a gain at its reference. A lead-in from there would be
+            # fed forward all the same, and carry the joint that far past the trajectory.
+            joints = zip(arm.kp, current.position, state.position, strict=False)
+            current = current._replace(position=[held if kp else at for kp, held, at in joints])
+        self._source = Followed(arm, points, start, now, state, current)
         self._is_engaged = True
 
     def stop(self, state: State, now: float) -> None:
@@ -52,6 +73,8 @@ class Supervisor:
         self, arm: Arm, state: State, now: float, is_commanding: bool
     ) -> tuple[Reference | None, Reference | None]:
         """The reference for the feedforward, and the target for the PD term."""
+        if self.has_lapsed(arm, now):
+            self._source = None
         reference = self._source.at(now) if self._source else None
         if not is_commanding:
             return reference, None
@@ -61,8 +84,9 @@ class Supervisor:
         self._is_engaged = reference is not None
         if reference is not None:
             return reference, reference
-        self._source = None
-        if self._anchor is None and arm.settings.reference_source == 'trajectory':
+        # In a gap between states the arm may have moved on, and must not be pulled back.
+        is_recent = now - state.arrival <= arm.settings.commands_feedback_timeout
+        if self._anchor is None and is_recent and arm.settings.reference_source == 'trajectory':
             self._anchor = self._current(state, now)
         return None, self._anchor
 
@@ -75,7 +99,12 @@ class Supervisor:
         if excess := arm.excess(errors, arm.max_tracking_error):
             return f'the tracking error is {excess}'
         # A stream goes on after a fault, and may pull again only once it is back at the arm.
-        is_returning = self._source and not self._is_engaged and any(arm.kp)
+        is_returning = self._source and not self._is_engaged and _pulls(arm)
         if is_returning and (excess := arm.excess(errors, arm.start_tolerance)):
             return f'it starts too far from the arm: {excess}'
         return None
+
+
+def _pulls(arm: Arm) -> bool:
+    """Whether the torque depends on where the reference is, or on how it moves against the arm."""
+    return any(arm.kp + arm.kd) or arm.settings.evaluate_at == 'reference'

@@ -28,7 +28,7 @@ _LONGEST_WAIT = 0.01
 # The queue holds a quarter of a second of a 1 kHz driver, for the observer needs every sample.
 _STATE_DEPTH = 256
 _USUAL_STOP = 0.25
-# Without a tick for this long, simulated time stands still, and commands stop in real time.
+# When ticks see no simulated time pass for this long, commands stop in real time.
 _PAUSE = 0.1
 # `ros2 launch` allows five seconds for a shutdown.
 _LONGEST_STOP = 2.0
@@ -53,7 +53,10 @@ class Loop:
         self._reader = wire.JointStateReader()
         # Under simulated time the loop takes /clock too, and so never acts on a lagging clock.
         self._clock = simulated_clock(node)
-        self._simulated_time = self._last_tick = 0.0
+        self._simulated_time = 0.0
+        self._has_time = self._clock is None
+        # The node's time at the last tick that moved it, and the real time then.
+        self._tick_time = self._last_progress = 0.0
         self._is_running = True
         self._priority = 0
         self._thread = threading.Thread(target=self._run, name='loop', daemon=True)
@@ -151,7 +154,9 @@ class Loop:
                 self._clock.subscription.callback(message)
                 self._simulated_time = message.clock.sec + message.clock.nanosec * 1e-9
         pipeline, now = self.pipeline, self.now()
-        if pipeline is None or not now:
+        # Zero is also where a simulator that was reset stands.
+        self._has_time |= now > 0.0
+        if pipeline is None or not self._has_time:
             # With no robot or no time yet, what waits must not pass for new later on.
             for inbox in filter(None, (self._states, self._accelerations, self._controller_states)):
                 list(inbox.drain())
@@ -171,14 +176,15 @@ class Loop:
             if output:
                 self._contacts.publish_estimates(pipeline.watch.monitor, output.stamp)
             self._announce_fallback(pipeline)
-            self._last_tick = time.monotonic()
-        elif pipeline.commander.phase is Phase.STOPPING and self._is_paused():
+            if now != self._tick_time:
+                self._tick_time, self._last_progress = now, time.monotonic()
+        if pipeline.commander.phase is Phase.STOPPING and self._is_paused():
             self._fall_back()
         if not has_sample:
             self._publish_contact(pipeline, now)
 
     def _is_paused(self) -> bool:
-        return self._clock is not None and time.monotonic() - self._last_tick > _PAUSE
+        return self._clock is not None and time.monotonic() - self._last_progress > _PAUSE
 
     def _publish_contact(self, pipeline: Pipeline, now: float) -> None:
         state = pipeline.fresh_state()

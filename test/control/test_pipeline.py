@@ -52,6 +52,15 @@ def test_a_stream_that_ran_away_pulls_again_only_from_near_the_arm():
     assert_close(pulls, [0, 5, 30, 0, 0, 5])
 
 
+@pytest.mark.parametrize('pull', [{'commands.kd': 20}, {'evaluate_at': 'reference'}])
+def test_a_far_stream_is_not_taken_up_without_a_position_gain_either(pull):
+    rig = Rig(STREAMED | pull)
+    rig.tick(Q)
+    stream(rig, Q + 0.3, V)
+    assert_close(rig.tick(Q)[1], ROBOT.gravity_torque(Q))
+    assert 'starts too far' in rig.log[-1]
+
+
 def test_a_bad_controller_state_is_dropped():
     rig = Rig(STREAMED)
     rig.pipeline.take_controller_state(['elbow'], Waypoint(0, [0.0]), rig.now)

@@ -1,5 +1,6 @@
 """Faults injected into the running node, and what then reaches ~/commands."""
 
+import itertools
 import signal
 
 import numpy as np
@@ -301,6 +302,21 @@ def test_simulated_time_pauses_runs_fast_and_jumps_back(start):
     bench.falls_silent(commands)
     assert bench.enable(False).success
     until(lambda: np.allclose(commands[-1].data, GRAVITY), 'the last command, during a pause')
+
+
+@pytest.mark.parametrize('ending', ['a pause', 'a reset to zero'])
+def test_disabling_ends_on_the_policy_while_states_come_and_the_clock_stands(start, ending):
+    timing = {'use_sim_time': True, 'trigger': 'state', 'reference_timeout': 1e3}
+    bench = start(READY | timing, '-r', '/clock:=clock')
+    times = itertools.count(10**9, 5 * 10**6)
+    bench.stream('joint_states', lambda: joint_state(Q, [0, 0]))
+    bench.stream('clock', lambda: Clock(clock=Time(nanoseconds=next(times)).to_msg()))
+    bench.stream_acceleration(A)
+    bench.command_reaches(PUSHING)
+    bench.stream('clock', None if ending == 'a pause' else Clock)
+    bench.status('loop', 1, 'stands still')
+    assert bench.enable(False).success
+    until(lambda: np.allclose(bench.commands[-1].data, GRAVITY), 'the last command')
 
 
 def test_nothing_is_sent_before_there_is_a_clock(start):
