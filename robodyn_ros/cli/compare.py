@@ -13,7 +13,7 @@ from robodyn_ros.arrays import Array
 from robodyn_ros.cli import Result, arguments, plots
 from robodyn_ros.cli.output import print_problems, print_table
 from robodyn_ros.errors import Problem, listing
-from robodyn_ros.estimation.filters import CUTOFF, smooth
+from robodyn_ros.estimation.filters import CUTOFF, smooth, without_effort_lag
 from robodyn_ros.logs import Log
 from robodyn_ros.robot import Robot
 
@@ -71,10 +71,12 @@ def run(args: argparse.Namespace) -> Result:
 
 def _predict(robot: Robot, log: Log, cutoff: float) -> list[_Stretch]:
     used, whole = slice(len(log.joints)), log.with_moving_others()
-    effort = whole.robot(robot).predicted_effort
+    own = whole.robot(robot)
+    effort = own.predicted_effort
+    motions = [without_effort_lag(motion, own) for motion in smooth(whole, cutoff)]
     return [
         _Stretch(m.time, m.effort[:, used], effort(m.position, m.velocity, m.acceleration)[:, used])
-        for m in smooth(whole, cutoff)
+        for m in motions
     ]
 
 

@@ -13,7 +13,7 @@ from robodyn_ros.arrays import Array
 from robodyn_ros.cli import Result, arguments
 from robodyn_ros.cli.output import one_line, print_table, progress, write_csv
 from robodyn_ros.errors import ArgumentError, unknown
-from robodyn_ros.estimation.identification.axes import joint_units, require_single_axes
+from robodyn_ros.estimation.axes import joint_units, require_single_axes
 from robodyn_ros.estimation.identification.excitation import Bounds, excite
 from robodyn_ros.estimation.identification.playback import Trajectory
 from robodyn_ros.robot import Robot

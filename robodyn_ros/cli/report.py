@@ -10,7 +10,7 @@ import numpy as np
 
 from robodyn_ros.arrays import Array
 from robodyn_ros.cli import plots
-from robodyn_ros.estimation.filters import smooth
+from robodyn_ros.estimation.filters import smooth, without_effort_lag
 from robodyn_ros.estimation.identification import Identification
 from robodyn_ros.estimation.identification.conversion import calibrated
 from robodyn_ros.logs import Log
@@ -160,6 +160,7 @@ def _plot(before: Robot, after: Robot | None, log: Log, cutoff: float) -> str:
     first, last = np.searchsorted(log.time, middle + np.array([-0.5, 0.5]) * _PLOTTED_SECONDS)
     whole = log[first:last].with_moving_others()
     motion = max(smooth(whole, cutoff, thin=True), key=len)  # A faster part has finer gaps.
+    motion = without_effort_lag(motion, whole.robot(before))
     state = motion.position, motion.velocity, motion.acceleration
     curves = [('measured', motion.effort, {'color': '#b4b8be', 'linewidth': 3.0})]
     for label, robot, colour in (('before', before, plots.ORANGE), ('after', after, plots.BLUE)):

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from robodyn_ros.control.arm import Arm, Vector
 from robodyn_ros.control.reporter import LARGEST, Reporter, why_unusable
+from robodyn_ros.estimation.velocity import next_velocity
 
 _TOPIC = 'joint_states'
-# The time constant of a velocity that is estimated from positions, in seconds.
-_SMOOTHING = 0.004
 # Old stamps that advance for this many seconds come from a restarted driver, not from a delay.
 _RESTART = 2.0
 
@@ -77,7 +76,7 @@ class _Joint:
         moved = position - self.position
         if self.turns:
             moved = math.remainder(moved, math.tau)
-        return self.velocity + (moved - self.velocity * elapsed) / (elapsed + _SMOOTHING)
+        return next_velocity(self.velocity, moved, elapsed)
 
 
 class StateTracker:

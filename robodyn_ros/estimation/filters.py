@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from robodyn_ros.arrays import Array, Indices
 from robodyn_ros.errors import ArgumentError
 from robodyn_ros.logs.log import Log, LogError
 from robodyn_ros.optional import require
+from robodyn_ros.robot import Robot
 
 CUTOFF = 5.0
 TRIM = 0.2
@@ -61,6 +62,16 @@ def smooth(
             f'{2 * trim:g} s without a gap'
         )
     return motions
+
+
+def without_effort_lag(motion: Motion, robot: Robot) -> Motion:
+    """Undo the driver's own first-order low-pass, where the calibration declares one."""
+    cutoffs = np.array([joint.effort_cutoff for joint in robot.model.coordinate_joints()])
+    if not cutoffs.any() or len(motion) < 2:
+        return motion
+    lags = 1 / (2 * np.pi * np.where(cutoffs > 0.0, cutoffs, np.inf))
+    slope = np.gradient(motion.effort, motion.time - motion.time[0], axis=0)
+    return replace(motion, effort=motion.effort + lags * slope)
 
 
 def low_pass(values: Array, step: float, cutoff: float) -> Array:

@@ -28,6 +28,7 @@ class Channels:
     """Of the columns whose heading states one, as it is spelled there."""
     time_unit: str = ''
     problems: list[Problem] = field(default_factory=list)
+    without_velocity: tuple[str, ...] = ()
 
     def note(self, code: str, message: str, severity: Severity = 'warning') -> None:
         self.problems.append(Problem(code, severity, message))

@@ -60,6 +60,8 @@ class Log:
     """At each sample, the last known position of the recorded joints that are not in use."""
     name: str = 'the log'
     problems: tuple[Problem, ...] = ()
+    without_velocity: tuple[str, ...] = ()
+    """The joints for which none was recorded. Theirs is derived from the position."""
 
     def __len__(self) -> int:
         return len(self.time)

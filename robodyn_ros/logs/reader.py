@@ -59,6 +59,9 @@ def _mend(channels: Channels, robot: Robot, joints: tuple[str, ...], options: Lo
         units.require_seconds(channels)
     if not options.degrees and len(channels.time) > 1:
         units.require_radians(channels, in_use)
+    # A real joint has stops. A simulated one, as `torques` reads it, may slide on.
+    if options.need_effort and len(channels.time) > 1:
+        units.require_metres(channels, in_use)
     for joint in recorded:  # Before anything interpolates over a jump.
         units.unwrap(channels, joint)
     timeline.fill_holes(channels, joints)
@@ -89,4 +92,5 @@ def _assemble(channels: Channels, robot: Robot, joints: tuple[str, ...], name: s
     }
     contact = None if channels.contact is None else np.nan_to_num(channels.contact) != 0.0
     problems = tuple(replace(p, message=f'{name}: {p.message}') for p in channels.problems)
-    return Log(joints, channels.time, position, velocity, effort, contact, others, name, problems)
+    samples = channels.time, position, velocity, effort, contact
+    return Log(joints, *samples, others, name, problems, channels.without_velocity)

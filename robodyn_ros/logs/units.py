@@ -58,6 +58,17 @@ def require_radians(channels: Channels, joints: Sequence[Joint]) -> None:
                 channels.note('log.degrees', f'{cause}, unless it turns at {speed:.3g} rad/s')
 
 
+def require_metres(channels: Channels, joints: Sequence[Joint]) -> None:
+    for joint in joints:
+        farthest = float(np.nanmax(np.abs(channels.columns[joint.name, 'position'])))
+        reach = max(-joint.limits.lower, joint.limits.upper)
+        if joint.kind == 'prismatic' and 1.0 + 10 * reach < farthest < 2000 * reach:
+            raise LogError(
+                f'{joint.name} reaches {farthest:.4g}, which looks like millimetres: add [mm] and '
+                '[mm/s] to its headings in a CSV file, or leave the joint out with --joints'
+            )
+
+
 def unwrap(channels: Channels, joint: Joint) -> None:
     """Remove jumps of a whole turn, and bring a limited joint back within its limits."""
     position = channels.columns[joint.name, 'position']
@@ -111,6 +122,7 @@ def settle_velocities(
             _refuse_slips(joint, ratio, time_is_stated, degrees)
             wrong.append(f'{joint.name} (its position changes {ratio:.3g} times as fast)')
         channels.columns[joint.name, 'velocity'] = differentiate(channels.time, position)
+    channels.without_velocity = tuple(absent)
     if absent:
         message = f'the velocity is derived from the position for {listing(absent)}'
         channels.note('log.velocity', message, 'info')

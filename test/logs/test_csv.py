@@ -168,6 +168,13 @@ def test_a_length_unit_is_obeyed_and_an_unknown_one_is_named(read):
     assert "grip.position in 'ticks'" in messages_of(log, 'log.units')
 
 
+def test_a_sliding_joint_in_millimetres_is_refused_until_its_heading_says_so(read):
+    table, stroke = {**TABLE, 'grip.effort': np.sin(TABLE['time'])}, 100 + 20 * TABLE['time']
+    with pytest.raises(LogError, match=r'grip reaches 159.8.*\[mm\]'):
+        read({**table, 'grip.position': stroke})
+    np.testing.assert_allclose(read({**table, 'grip.position [mm]': stroke}).velocity[:, -1], 0.02)
+
+
 def test_degrees_beside_a_velocity_in_radians(read):
     log = read(scaled(180 / np.pi, 'position'), degrees=True)
     np.testing.assert_allclose(log.velocity[1:-1, 1], TABLE['lift.velocity'][1:-1], atol=1e-3)

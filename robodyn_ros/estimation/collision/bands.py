@@ -8,13 +8,14 @@ import numpy as np
 from robodyn_ros.arrays import Array
 from robodyn_ros.dynamics.mechanism import Values
 from robodyn_ros.dynamics.scalars import Scalar, magnitude, maximum, minimum
+from robodyn_ros.estimation.axes import joint_unit, joint_units
 from robodyn_ros.estimation.collision.jointwise import Single, jointwise
 from robodyn_ros.estimation.collision.observer import PUSH_RATE, Filtered, Sample
 from robodyn_ros.model.joints import BANDS, WIDENINGS
 from robodyn_ros.robot import Robot
 
 REST_SPEED = 0.06
-"""Below about this speed, a gear's friction may be anything up to its Coulomb value."""
+"""Below about this speed, in rad/s, a gear's friction may be anything up to its Coulomb value."""
 _ROWS = len(BANDS) + len(WIDENINGS)
 
 
@@ -60,12 +61,13 @@ class Bands:
         if robot.model.tree.is_coupled:
             ratios, friction, _ = drives(robot)
             shares = np.abs(ratios) * (friction + 1e-12)[:, None]
-            self._drives = ratios, (shares / shares.sum(axis=0)).T
+            units = [[joint_unit(robot.model.joint_of(body))] for body in robot.model.tree.bodies]
+            self._drives = ratios / units, (shares / shares.sum(axis=0)).T
         is_own_drive = np.full(robot.nv, float(self._drives is None))
         self._advance = jointwise(
             robot,
             _advance,
-            is_own_drive,
+            (is_own_drive, joint_units(robot) ** -2),
             shared=1,
             tables=(Banded, Filtered, Sample, Sample, Single),
             result=Banded,
@@ -94,8 +96,8 @@ def _advance(
     after: Sample,
     coupled_nearness: Single,
 ) -> Banded:
-    (is_own_drive,), (fade,) = constants, shared
-    own_nearness = _near_rest(maximum(before.velocity * after.velocity, 0.0))
+    (is_own_drive, per_square_unit), (fade,) = constants, shared
+    own_nearness = _near_rest(maximum(before.velocity * after.velocity * per_square_unit, 0.0))
     nearness = is_own_drive * own_nearness + coupled_nearness.value
     return Banded(
         push=magnitude(filtered.slow),

@@ -1,10 +1,12 @@
 """Feed a log to a monitor, as the node feeds it joint states."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from robodyn_ros.estimation.collision.monitor import CollisionMonitor
+from robodyn_ros.estimation.velocity import next_velocity
 from robodyn_ros.logs.log import Log
 from robodyn_ros.robot import Robot
 
@@ -22,6 +24,7 @@ def replay(
 
     `robot` is the whole robot: joints that are not in use follow their last known position.
     """
+    log = _with_live_velocities(log)
     others = list(log.others)
     held = [np.inf] * len(others)
     for start in range(0, len(log), _BLOCK):
@@ -38,3 +41,16 @@ def replay(
             yield start + row
         progress((start + len(block)) / len(log))
     monitor.interrupt('the log has ended')
+
+
+def _with_live_velocities(log: Log) -> Log:
+    """A log's derived velocities look ahead. Thresholds set on them are too low for the node's."""
+    if not log.without_velocity:
+        return log
+    velocity, steps = log.velocity.copy(), np.diff(log.time).tolist()
+    for column in map(log.joints.index, log.without_velocity):
+        speeds = [float(velocity[0, column])]
+        for moved, step in zip(np.diff(log.position[:, column]).tolist(), steps, strict=True):
+            speeds.append(next_velocity(speeds[-1], moved, step))
+        velocity[:, column] = speeds
+    return replace(log, velocity=velocity)

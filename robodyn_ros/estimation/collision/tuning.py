@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from robodyn_ros.arrays import Array
 from robodyn_ros.errors import Problem, listing
+from robodyn_ros.estimation.axes import joint_unit
 from robodyn_ros.estimation.collision.bands import drives
 from robodyn_ros.estimation.collision.monitor import CollisionMonitor
 from robodyn_ros.estimation.collision.replay import replay
@@ -22,7 +23,7 @@ MARGIN = 1.4
 _FOLDS = 5
 _BEFORE_A_LABEL, _AFTER_A_LABEL = 0.1, 0.3  # Labels lag, and a touched arm rings.
 _SHORTEST, _SHORT = 1.0, 10.0
-_MOVING = 0.1
+_MOVING = 0.1  # In rad/s, or as much for a sliding joint.
 # A short log does not show the rare peaks of noise: these many times its RMS, they are hours apart.
 _CREST = {'push': 5.5, 'bump': 6.0, 'knock': 7.0}
 _FRICTION_DRIFT = 0.2  # Friction changes as gears warm up, which no single log shows.
@@ -82,15 +83,16 @@ def tune(
         doubt = trace.doubt[:, :, j].astype(np.float64)
         load = max(float(np.abs(log.effort[:, j] - joint.offset).mean()) for log in logs)
         finest = max(_FINEST, _FINEST_SHARE * load / abs(joint.scale))
+        slow = _MOVING * joint_unit(joint)
+        drive = margin, finest, friction[j], damping[j], slow
         fits = [
-            _Fit(band, margin, finest, friction[j], damping[j]).checked(trace.sizes[:, b, j], doubt)
-            for b, band in enumerate(BANDS)
+            _Fit(band, *drive).checked(trace.sizes[:, b, j], doubt) for b, band in enumerate(BANDS)
         ]
         thresholds[joint.name] = {
             band: [_rounded(x, 3) for x in fit[0]] for band, fit in zip(BANDS, fits, strict=True)
         }
-        steady, moving = np.array([fits[0][0], fits[1][0]]), doubt[doubt[:, 1] > _MOVING]
-        typical = np.median((moving @ steady.T).min(axis=1)) if _moves(doubt) else np.nan
+        steady, moving = np.array([fits[0][0], fits[1][0]]), doubt[doubt[:, 1] > slow]
+        typical = np.median((moving @ steady.T).min(axis=1)) if _moves(doubt, slow) else np.nan
         figures.append(((steady[:, 0] + steady[:, 3]).min(), typical, max(f[1] for f in fits)))
 
     at_rest, in_motion, left_out = np.transpose(figures)
@@ -144,17 +146,18 @@ class _Fit:
     finest: float
     friction: float
     damping: float
+    slow: float
 
     def checked(self, sizes: NDArray[np.float32], doubt: Array) -> tuple[Array, float]:
         """The coefficients, and how near each stretch comes to a threshold set without it."""
         folds = np.array_split(np.arange(len(sizes)), _FOLDS)
-        shapes = [_shape(np.delete(sizes, rows), np.delete(doubt, rows, 0)) for rows in folds]
+        shapes = [self._shape(np.delete(sizes, rows), np.delete(doubt, rows, 0)) for rows in folds]
         scores = [sizes[rows] / (doubt[rows] @ s) for rows, s in zip(folds, shapes, strict=True)]
         reached = 0.0
         for index, rows in enumerate(folds):
             unseen = self._scaled(shapes[index], scores[:index] + scores[index + 1 :])
             reached = max(reached, float((sizes[rows] / (doubt[rows] @ unseen)).max()))
-        shape = _shape(sizes, doubt)
+        shape = self._shape(sizes, doubt)
         return self._scaled(shape, [*scores, sizes / (doubt @ shape)]), reached
 
     def _scaled(self, shape: Array, scores: list[Array]) -> Array:
@@ -169,18 +172,17 @@ class _Fit:
             by_speed = max(by_speed, _FRICTION_DRIFT * self.damping)
         return np.array([max(base, self.finest), by_speed, by_acceleration, at_rest])
 
+    def _shape(self, sizes: NDArray[np.float32], doubt: Array) -> Array:
+        """How the typical size grows with each doubt. It never falls below the mean size."""
+        shape = np.zeros(len(WIDENINGS))
+        if _moves(doubt, self.slow):  # In a joint at rest, speed and acceleration are only noise.
+            shape = require('scipy.optimize', 'tuning').nnls(doubt, sizes.astype(np.float64))[0]
+        shape[0] = max(shape[0], float(sizes.mean()), 1e-12)
+        return shape
 
-def _shape(sizes: NDArray[np.float32], doubt: Array) -> Array:
-    """How the typical size grows with each doubt. It never falls below the mean size."""
-    shape = np.zeros(len(WIDENINGS))
-    if _moves(doubt):  # In a joint at rest, speed and acceleration are only noise.
-        shape = require('scipy.optimize', 'tuning').nnls(doubt, sizes.astype(np.float64))[0]
-    shape[0] = max(shape[0], float(sizes.mean()), 1e-12)
-    return shape
 
-
-def _moves(doubt: Array) -> bool:
-    return bool(np.mean(doubt[:, 1] > _MOVING) > 0.05)
+def _moves(doubt: Array, slow: float) -> bool:
+    return bool(np.mean(doubt[:, 1] > slow) > 0.05)
 
 
 def _rounded(value: float, digits: int) -> float:

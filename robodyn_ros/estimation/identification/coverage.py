@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robodyn_ros.errors import listing
-from robodyn_ros.estimation.identification.axes import joint_units, slow_speeds
+from robodyn_ros.estimation.axes import joint_units, slow_speeds
 from robodyn_ros.estimation.identification.samples import Samples
 from robodyn_ros.robot import Robot
 

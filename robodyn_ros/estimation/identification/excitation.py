@@ -15,7 +15,7 @@ import numpy as np
 
 from robodyn_ros.arrays import Array
 from robodyn_ros.errors import ArgumentError, listing
-from robodyn_ros.estimation.identification.axes import joint_units
+from robodyn_ros.estimation.axes import joint_units
 from robodyn_ros.estimation.identification.playback import STEP, Trajectory, ramp
 from robodyn_ros.robot import Robot
 

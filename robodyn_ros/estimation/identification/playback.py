@@ -8,7 +8,7 @@ import numpy as np
 
 from robodyn_ros.arrays import Array
 from robodyn_ros.errors import ArgumentError
-from robodyn_ros.estimation.identification.axes import joint_units, require_single_axes, slow_speeds
+from robodyn_ros.estimation.axes import joint_units, require_single_axes, slow_speeds
 from robodyn_ros.logs import Log
 from robodyn_ros.robot import Robot
 

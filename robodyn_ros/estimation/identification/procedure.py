@@ -9,9 +9,9 @@ import numpy as np
 
 from robodyn_ros.arrays import Array
 from robodyn_ros.errors import ArgumentError, Problem, listing
-from robodyn_ros.estimation.filters import smooth
-from robodyn_ros.estimation.identification import conversion, scales, selection
-from robodyn_ros.estimation.identification.axes import require_single_axes
+from robodyn_ros.estimation.axes import require_single_axes
+from robodyn_ros.estimation.filters import smooth, without_effort_lag
+from robodyn_ros.estimation.identification import conversion, mounting, scales, selection
 from robodyn_ros.estimation.identification.coverage import (
     Coverage,
     coverage,
@@ -59,6 +59,7 @@ def identify(
     progress(0.1)
 
     problem, problems = scales.scaled_regression(samples, joints, options)
+    problems = [*mounting.gravity_problems(samples), *problems]
     progress(0.3)
     working = selection.working_freedom(problem)
     if options.fit != 'payload':
@@ -136,7 +137,7 @@ def _smooth(robot: Robot, logs: Sequence[Log], cutoff: float) -> list[Stretch]:
         motions = [motion for motion in smooth(log, cutoff, thin=True) if len(motion) > 1]
         if not motions:
             raise LogError(f'{log.name} is too short: it has too little motion between gaps')
-        stretches += [Stretch(own, motion) for motion in motions]
+        stretches += [Stretch(own, without_effort_lag(motion, own)) for motion in motions]
     return stretches
 
 
@@ -207,7 +208,7 @@ def _objections(
         yield 'the fit is no better than the description on data that it did not see'
     for name, (before, after) in errors.items():
         if np.linalg.norm(after) > np.linalg.norm(before):
-            yield f'the fit is worse than the description on the {name} data'
+            yield f'the fit is no better than the description on the {name} data'
 
 
 def _findings(robot: Robot, found: Calibration) -> list[Problem]:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robodyn_ros.arrays import Array, Indices
+from robodyn_ros.estimation.axes import slow_speeds
 from robodyn_ros.estimation.filters import Motion, low_pass
-from robodyn_ros.estimation.identification.axes import slow_speeds
 from robodyn_ros.logs import Log
 from robodyn_ros.optional import require
 from robodyn_ros.robot import Robot

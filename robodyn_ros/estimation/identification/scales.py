@@ -190,10 +190,11 @@ def _findings(
         return
     known = error < _KNOWN_WITHIN
     each = listing(f'{names[i]} {1 / abs(scale[i]):.3g}' for i in np.flatnonzero(known))
+    sizes = f' Torque for one unit: {each}.' if known.any() else ''
     yield Problem(
         'identify.scale',
         'warning',
-        f'the effort is not in N·m: perhaps it is a current. Torque for one unit: {each}. '
+        f'the effort is not in N·m: perhaps it is a current.{sizes} '
         'If it is in N·m, the masses are far off: pass --effort torque',
     )
     if not known.all():

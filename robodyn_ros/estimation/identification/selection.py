@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robodyn_ros.arrays import Array
-from robodyn_ros.estimation.identification.axes import joint_units
+from robodyn_ros.estimation.axes import joint_units
 from robodyn_ros.estimation.identification.conversion import part_columns
 from robodyn_ros.estimation.identification.regression import Fit, Freedom, Regression
 from robodyn_ros.estimation.identification.samples import FOLDS, Samples

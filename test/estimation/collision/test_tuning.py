@@ -10,8 +10,10 @@ from robodyn_ros.estimation.collision.tuning import tune
 from robodyn_ros.logs import Log, read_log
 from support.contacts import added_pushes_found, events_in, labelled_score, tuned
 from support.data import shared
-from support.logs import JOINTS, arm, sway
+from support.logs import ARM, JOINTS, arm, columns, sway, write_csv
 from support.mujoco_arm import MujocoArm
+from support.pipeline import Rig
+from support.robots import joint, link, urdf
 
 
 def noisy_log(seconds=12.0, seed=0, offset=0.0, noise=0.2):
@@ -105,3 +107,28 @@ def test_a_gripper_that_moves_is_no_contact():
 def test_too_little_free_motion_is_refused():
     with pytest.raises(RobodynError, match='too little to tune on'):
         tune(arm(), [noisy_log(1.0)])
+
+
+def test_without_velocities_a_replay_feels_what_the_node_does(tmp_path):
+    table = {key: values for key, values in columns().items() if not key.endswith('velocity')}
+    log = read_log(write_csv(tmp_path / 'log.csv', table), arm())
+    rig = Rig({'robot_description': ARM, 'joints': list(JOINTS)})
+    replayed = CollisionMonitor(log.robot(arm()))
+    for row in replay(replayed, arm(), log):
+        rig.tick(log.position[row], (), log.effort[row], 0.01)
+        if row > 200:  # The node starts from zero, which its filters then forget.
+            live = rig.pipeline.watch.monitor
+            np.testing.assert_allclose(replayed.bands.sizes, live.bands.sizes, atol=1e-6)
+    assert replayed.external_torque.any()
+
+
+def test_a_sliding_joint_is_in_motion_at_a_quarter_of_the_speed():
+    text = urdf(link('carriage'), joint('lift', 'base', 'carriage', 'prismatic'))
+    robot = Robot.from_urdf(text, calibration={'joints': {'lift': {'friction': 10.0}}})
+    time = np.arange(0.0, 12.0, 0.01)
+    q, v, a = (0.04 * values for values in sway(time, 1))
+    effort = robot.predicted_effort(q, v, a) + np.random.default_rng(0).normal(0, 0.2, q.shape)
+    assert np.abs(v).max() < 0.1
+    found = tune(robot, [Log(('lift',), time, q, v, effort)])
+    assert not found.problems
+    assert found.in_motion[0] < 0.5 * found.at_rest[0]

@@ -4,11 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import signal
 
 from robodyn_ros import RobodynError, Robot
 from robodyn_ros.estimation.identification import Options, identify
+from robodyn_ros.logs import Log
+from support.logs import sway
 from support.plants import NAMES, PAYLOAD_COM, Plant, arm
-from support.robots import joint, link, with_calibration
+from support.robots import joint, link, urdf, with_calibration
 
 GEARED, SENSING = Plant(), Plant(gearing=0.0, noise=0.1)
 VENDOR = arm()
@@ -92,6 +95,53 @@ def test_amperes_are_found_against_the_masses():
     assert plant.miss(robot) < 0.01
     assert 'j5' in said(found, 'identify.scale_unknown')
     assert 'j1' not in said(found, 'identify.scale_unknown')
+
+
+@pytest.mark.parametrize('gravity', [(0, 0, 0), (0, 0, 9.81), (-9.81, 0, 0)], ids=str)
+def test_another_gravity_is_named_with_its_option(gravity):
+    log, true = GEARED.log(15.0), Robot.from_urdf(GEARED.description)
+    log.effort[:] += true.with_gravity(gravity).gravity_torque(log.position)
+    log.effort[:] -= true.gravity_torque(log.position)
+    option = '--gravity {:g} {:g} {:g}.'.format(*gravity)
+    assert option in said(fit(log)[0], 'identify.gravity')
+    told = identify(Robot.from_urdf(VENDOR).with_gravity(gravity), [log], QUICK)
+    assert not said(told, 'identify.gravity')
+
+
+@pytest.mark.parametrize('counterbalance', [0.0, -40.0])
+def test_the_weight_on_a_lift_is_mass_unless_it_is_balanced(counterbalance):
+    def scara(lifted):
+        return urdf(
+            link('a', 4.0, (0.2, 0, 0)),
+            link('b', 5.0, (0.15, 0, 0)),
+            link('c', lifted, (0, 0, 0.1)),
+            joint('j0', 'base', 'a', axis=(0, 0, 1)),
+            joint('j1', 'a', 'b', xyz=(0.35, 0, 0), axis=(0, 0, 1)),
+            joint('lift', 'b', 'c', 'prismatic', (0.3, 0, 0), axis=(0, 0, 1)),
+        )
+
+    time, random = np.arange(0.0, 20.0, 0.01), np.random.default_rng(0)
+    q, v, a = (values * [1, 1, 0.1] for values in sway(time, 3))
+    drives = {
+        'joints': {'lift': {'friction': 10.0, 'rotor_inertia': 3.0, 'offset': counterbalance}}
+    }
+    true = Robot.from_urdf(scara(4.0), calibration=drives)
+    effort = true.predicted_effort(q, v, a) + random.normal(0, 0.3, q.shape)
+    _, robot = fit(Log(tuple(true.joint_names), time, q, v, effort), scara(2.5))
+    offset, weight = robot.model.joints['lift'].offset, robot.gravity_torque(q[0])[2]
+    assert offset + weight == pytest.approx(4 * 9.81 + counterbalance, abs=0.1)
+    assert offset < -20 if counterbalance else abs(offset) < 0.3
+
+
+def test_a_declared_filter_on_the_effort_does_not_bias_the_drives():
+    log, lag = GEARED.log(rate=500), 1 / (2 * np.pi * 10)
+    system = signal.bilinear([1], [lag, 1], 500)
+    log.effort[:] = signal.lfilter(*system, log.effort - log.effort[0], axis=0) + log.effort[0]
+    declared = {'joints': {name: {'effort_cutoff': 10} for name in NAMES}}
+    found = identify(Robot.from_urdf(VENDOR, calibration=declared), [log], QUICK)
+    robot = with_calibration(VENDOR, found)
+    np.testing.assert_allclose(values(robot, 'rotor_inertia')[2:, 0], GEARED.drives[2:, 0], 0.1)
+    assert GEARED.miss(robot) < 0.005
 
 
 def test_a_known_payload_fixes_the_scales_where_the_masses_are_wrong():

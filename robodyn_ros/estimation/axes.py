@@ -1,20 +1,23 @@
-"""Common measures for turning and sliding joints, for fitting, exciting and playing alike."""
+"""Common measures for turning and sliding joints, in fitting, exciting, playing and tuning."""
 
 import numpy as np
 
 from robodyn_ros.arrays import Array
 from robodyn_ros.errors import ArgumentError, listing
+from robodyn_ros.model.joints import Joint
 from robodyn_ros.robot import Robot
 
 SLOW = 0.04
 """Below this speed, in rad/s, a gear may be sticking, and its friction has no known value."""
 
 
+def joint_unit(joint: Joint) -> float:
+    """The travel that counts as much as a radian: a quarter metre if it slides."""
+    return 0.25 if joint.kind == 'prismatic' else 1.0
+
+
 def joint_units(robot: Robot) -> Array:
-    """For each joint, the travel that counts as much as a radian: a quarter metre if it slides."""
-    return np.array(
-        [0.25 if j.kind == 'prismatic' else 1.0 for j in robot.model.coordinate_joints()]
-    )
+    return np.array([joint_unit(joint) for joint in robot.model.coordinate_joints()])
 
 
 def require_single_axes(robot: Robot) -> None:
