@@ -39,11 +39,8 @@ class Supervisor:
     ) -> None:
         """Raises ArgumentError, and then leaves the old reference in force."""
         current = self._current(state, now)
-        if is_commanding and current.position:
-            # Nothing keeps a joint without a gain at its reference. A lead-in from there would be
-            # fed forward all the same, and carry the joint that far past the trajectory.
-            joints = zip(arm.kp, current.position, state.position, strict=False)
-            current = current._replace(position=[held if kp else at for kp, held, at in joints])
+        if is_commanding:
+            current = _departure(arm, current, state)
         self._source = Followed(arm, points, start, now, state, current)
         self._is_engaged = True
 
@@ -103,6 +100,21 @@ class Supervisor:
         if is_returning and (excess := arm.excess(errors, arm.start_tolerance)):
             return f'it starts too far from the arm: {excess}'
         return None
+
+
+def _departure(arm: Arm, current: Reference, state: State) -> Reference:
+    """Nothing keeps a joint without a gain at its reference. A lead-in from there would be fed
+    forward all the same, and carry the joint that far past the trajectory.
+
+    An ordinary lag in motion stays, because closing it would be a pulse at every replan.
+    """
+    assert current.position is not None
+    assert current.velocity is not None
+    position = list(current.position)
+    for i, gap in enumerate(arm.difference(position, state.position)):
+        if not arm.kp[i] and (not current.velocity[i] or abs(gap) > arm.start_tolerance[i]):
+            position[i] = state.position[i]
+    return current._replace(position=position)
 
 
 def _pulls(arm: Arm) -> bool:

@@ -57,6 +57,7 @@ class Loop:
         self._has_time = self._clock is None
         # The node's time at the last tick that moved it, and the real time then.
         self._tick_time = self._last_progress = 0.0
+        self._awaits_state = False
         self._is_running = True
         self._priority = 0
         self._thread = threading.Thread(target=self._run, name='loop', daemon=True)
@@ -180,6 +181,7 @@ class Loop:
                 self._tick_time, self._last_progress = now, time.monotonic()
         if pipeline.commander.phase is Phase.STOPPING and self._is_paused():
             self._fall_back()
+        self._awaits_state = settings.trigger == 'state' and pipeline.can_await_state()
         if not has_sample:
             self._publish_contact(pipeline, now)
 
@@ -222,9 +224,9 @@ class Loop:
         remaining = _LONGEST_WAIT
         if pipeline and not self._clock:
             remaining = min(max(self.pacer.deadline - time.time(), 0.0), _LONGEST_WAIT)
-        if pipeline and pipeline.arm.settings.trigger == 'state':
-            self._states.wait(remaining)
-        elif self._clock:
+        if self._clock and not self._awaits_state:
             self._clock.wait(remaining)
+        elif pipeline and pipeline.arm.settings.trigger == 'state':
+            self._states.wait(remaining)
         else:
             time.sleep(remaining)

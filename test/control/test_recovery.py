@@ -39,6 +39,20 @@ def test_a_joint_without_a_gain_departs_from_where_it_was_guided(kp, had_traject
     assert_only_holds(rig, MOVED)
 
 
+def test_a_replan_in_motion_makes_no_pulse_from_an_ordinary_lag():
+    rig, speed = Rig(FOLLOWING), np.array([0.5, 0.0])
+    rig.tick(Q)
+    rig.follow((0, Q, speed, REST), (2, Q + 2 * speed, speed, REST))
+    for step in range(1, 40):
+        time = 0.01 * step
+        q = Q + (time - 0.1) * speed
+        assert_close(
+            rig.tick(q, speed, seconds=0.01)[1], ROBOT.inverse_dynamics(q, speed, REST), 1e-6
+        )
+        if step == 10:
+            rig.follow(*((t, Q + (time + t) * speed, speed, REST) for t in (0.12, 1.0)))
+
+
 def test_a_joint_with_a_gain_departs_from_its_reference():
     rig = Rig(HOLDING)
     rig.tick(Q)

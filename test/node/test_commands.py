@@ -319,6 +319,25 @@ def test_disabling_ends_on_the_policy_while_states_come_and_the_clock_stands(sta
     until(lambda: np.allclose(bench.commands[-1].data, GRAVITY), 'the last command')
 
 
+def test_between_rare_states_a_ramp_ticks_on_the_simulated_clock(start):
+    timing = {'use_sim_time': True, 'trigger': 'state', 'rate': 1000, 'reference_timeout': 1e3}
+    timing |= {'state_timeout': 1e3, 'commands.feedback_timeout': 1e3}
+    bench = start(READY | timing | {'commands.torque_rate_limit': 1}, '-r', '/clock:=clock')
+    times = itertools.count(10**9, 10**6)
+
+    def tick():
+        return Clock(clock=Time(nanoseconds=next(times)).to_msg())
+
+    bench.stream('clock', tick)
+    bench.stream('joint_states', lambda: joint_state(Q, [0, 0]))
+    bench.command_reaches(GRAVITY)
+    bench.stream_acceleration(A)
+    until(lambda: bench.commands[-1].data[0] > GRAVITY[0], 'the ramp')
+    bench.stream('joint_states', None)
+    until(lambda: bench.commands[-1].data[0] > GRAVITY[0] + 0.2, 'the ramp without states')
+    assert_smooth(bench, 1e-3)
+
+
 def test_nothing_is_sent_before_there_is_a_clock(start):
     bench = start(READY | {'use_sim_time': True}, '-r', '/clock:=clock')
     commands = bench.commands
