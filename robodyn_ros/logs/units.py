@@ -1,7 +1,7 @@
 """Recognise a log that is not in seconds and radians, and mend its angles and velocities."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -58,15 +58,26 @@ def require_radians(channels: Channels, joints: Sequence[Joint]) -> None:
                 channels.note('log.degrees', f'{cause}, unless it turns at {speed:.3g} rad/s')
 
 
-def require_metres(channels: Channels, joints: Sequence[Joint]) -> None:
-    for joint in joints:
+def keep_metres(
+    channels: Channels, recorded: Sequence[Joint], in_use: Collection[str]
+) -> list[Joint]:
+    """Refuse a joint in use that is in millimetres, and drop any other. Return those that stay."""
+    kept = []
+    for joint in recorded:
         farthest = float(np.nanmax(np.abs(channels.columns[joint.name, 'position'])))
         reach = max(-joint.limits.lower, joint.limits.upper)
-        if joint.kind == 'prismatic' and 1.0 + 10 * reach < farthest < 2000 * reach:
-            raise LogError(
-                f'{joint.name} reaches {farthest:.4g}, which looks like millimetres: add [mm] and '
-                '[mm/s] to its headings in a CSV file, or leave the joint out with --joints'
-            )
+        if joint.kind != 'prismatic' or not 1.0 + 10 * reach < farthest < 2000 * reach:
+            kept.append(joint)
+            continue
+        cause = (
+            f'{joint.name} reaches {farthest:.4g}, which looks like millimetres: add [mm] and '
+            '[mm/s] to its headings in a CSV file'
+        )
+        if joint.name in in_use:
+            raise LogError(f'{cause}, or leave the joint out with --joints')
+        channels.note('log.limits', f'{cause}. It is held at zero or the nearest limit')
+        channels.columns = {k: x for k, x in channels.columns.items() if k[0] != joint.name}
+    return kept
 
 
 def unwrap(channels: Channels, joint: Joint) -> None:

@@ -172,6 +172,9 @@ def test_a_sliding_joint_in_millimetres_is_refused_until_its_heading_says_so(rea
     table, stroke = {**TABLE, 'grip.effort': np.sin(TABLE['time'])}, 100 + 20 * TABLE['time']
     with pytest.raises(LogError, match=r'grip reaches 159.8.*\[mm\]'):
         read({**table, 'grip.position': stroke})
+    left_out = read({**table, 'grip.position': stroke}, joints=JOINTS)
+    assert not left_out.others
+    assert 'millimetres' in messages_of(left_out, 'log.limits')
     np.testing.assert_allclose(read({**table, 'grip.position [mm]': stroke}).velocity[:, -1], 0.02)
 
 

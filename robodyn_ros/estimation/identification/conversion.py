@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from robodyn_ros.arrays import Array
 from robodyn_ros.dynamics.regressor import COLUMNS
@@ -25,8 +24,6 @@ from robodyn_ros.robot import Robot
 # The acceleration and the speed of ordinary motion, and one for Coulomb friction.
 _ORDINARY = np.array([3.0, 1.0, 1.0])
 _DIGITS = 7
-# On a lift, mass and offset look alike, and only mass reaches a command: the offset is held back.
-_LIFT_OFFSET = 0.003
 
 
 def _moving_mass(robot: Robot, samples: Samples, scale: Array) -> float:
@@ -35,15 +32,6 @@ def _moving_mass(robot: Robot, samples: Samples, scale: Array) -> float:
     lever = np.where(joint_units(robot) == 1.0, bodies.reach(robot.model) / 2, 1.0)
     needed = samples.rms(samples.effort / scale) / lever / np.linalg.norm(EARTH_GRAVITY)
     return max(described, float(needed.max()), 1e-6)
-
-
-def _lifts(samples: Samples, scale: Array) -> NDArray[np.bool_]:
-    """Sliding joints under a constant weight, which no counterbalance takes from their effort."""
-    gravity = samples.evaluate(lambda robot: lambda q, v, a: robot.gravity_torque(q))
-    weight, measured = samples.mean(gravity), samples.mean(samples.effort / scale)
-    slides = np.array([j.kind == 'prismatic' for j in samples.robot.model.coordinate_joints()])
-    is_constant = np.ptp(gravity, axis=0) < 0.01 * np.abs(weight)
-    return np.asarray(slides & is_constant & (measured * weight > 0.5 * weight**2))
 
 
 def calibrated(robot: Robot, changes: Calibration) -> Robot:
@@ -91,7 +79,7 @@ def regression(
         Drives.of(robot.model),
         start,
         drive_widths=(miss * moved * samples.has_effort)[:, None] / ordinary,
-        offset_widths=miss * np.abs(scale) * np.where(_lifts(samples, scale), _LIFT_OFFSET, 1.0),
+        offset_widths=miss * np.abs(scale),
         weights=np.ones_like(errors),
         torque=torque,
         scale_change=np.zeros(robot.nv),

@@ -9,11 +9,12 @@ import numpy as np
 
 from robodyn_ros.arrays import Array
 from robodyn_ros.errors import Problem
-from robodyn_ros.estimation.identification.drives import Drives
+from robodyn_ros.estimation.identification.drives import VALUES, Drives
 from robodyn_ros.estimation.identification.samples import Samples
 from robodyn_ros.estimation.identification.selection import is_clear
 from robodyn_ros.model.model import EARTH_GRAVITY
 from robodyn_ros.optional import require
+from robodyn_ros.robot import Robot
 
 _FOR_OTHER_GRAVITY = 0.8  # The share of the squared error that it may leave, at most.
 
@@ -38,10 +39,15 @@ def gravity_problems(samples: Samples) -> Iterator[Problem]:
     )
 
 
+def _undriven(robot: Robot) -> Robot:
+    """Its springs stay: left out, a balancer would look like another gravity."""
+    return Robot(robot.model.with_joint_values(**dict.fromkeys(VALUES, 0.0)), robot.backend)
+
+
 def _miss(samples: Samples, drives: Array, gravity: Array) -> float:
     """The squared error if each joint has any drive and offset, and effort of any sign and unit."""
     nnls = require('scipy.optimize', 'identification').nnls
-    rigid = samples.evaluate(lambda robot: robot.rigid().with_gravity(gravity).inverse_dynamics)
+    rigid = samples.evaluate(lambda robot: _undriven(robot).with_gravity(gravity).inverse_dynamics)
     effort = samples.effort / [joint.scale for joint in samples.robot.model.coordinate_joints()]
     total = 1e-30
     for joint in np.flatnonzero(samples.has_effort):

@@ -62,7 +62,9 @@ def identify(
     problems = [*mounting.gravity_problems(samples), *problems]
     progress(0.3)
     working = selection.working_freedom(problem)
-    if options.fit != 'payload':
+    if options.fit == 'payload':
+        problem = selection.with_lift_offsets_held(problem, robot)
+    else:
         turns = np.array([joint.reverses for joint in joints])
         if options.find_coupling and options.fit != 'friction':
             problem = selection.with_couplings(problem, robot, working)
@@ -75,6 +77,8 @@ def identify(
     for candidate in selection.candidates(problem, robot, freedoms):
         candidates.append(candidate)
         progress(0.5 + 0.5 * len(candidates) / len(freedoms))
+    if options.fit in ('auto', 'links'):
+        problem, candidates = selection.with_lift_weights(problem, robot, candidates)
     best = selection.simplest_good(candidates)
     found = _asked_for(conversion.calibration(robot, problem, best.fit.x, options.link), options)
 

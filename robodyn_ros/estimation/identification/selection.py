@@ -19,6 +19,7 @@ from robodyn_ros.robot import Robot
 _FRICTION_SPEEDS = (0.003, 0.03, 0.1)
 # The share of the squared error that may remain, at most, for each step to be taken.
 _FOR_MORE_FREEDOM, _FOR_FRICTION_SPEED, _FOR_COUPLING = 0.98, 0.9, 0.7
+_FOR_LIFT_OFFSET = 0.9
 _CLEAR = 10.0  # Twice the logarithm of a likelihood ratio.
 _PROBES = 300
 # A robot is taken to spend this share of its time far from its logs' poses. The share grows as the
@@ -101,6 +102,35 @@ def with_couplings(problem: Regression, robot: Robot, freedom: Freedom) -> Regre
         if best is None:
             return problem
         problem = replace(problem, drives=best[0]).reweighted(best[1])
+
+
+def with_lift_offsets_held(problem: Regression, robot: Robot) -> Regression:
+    """On a vertical sliding joint, mass and offset look alike, and only mass reaches a command.
+
+    Returns `problem` itself unless there is such a joint whose effort carries most of its weight.
+    """
+    samples = problem.samples
+    gravity = samples.evaluate(lambda robot: lambda q, v, a: robot.gravity_torque(q))
+    weight = samples.mean(gravity)
+    load = (samples.mean(samples.effort) - problem.start.offset) / problem.scale
+    lifts = np.array([joint.kind == 'prismatic' for joint in robot.model.coordinate_joints()])
+    lifts &= (np.ptp(gravity, axis=0) < 0.01 * np.abs(weight)) & (load * weight > 0.5 * weight**2)
+    return (
+        replace(problem, offset_widths=problem.offset_widths * ~lifts) if lifts.any() else problem
+    )
+
+
+def with_lift_weights(
+    problem: Regression, robot: Robot, tried: list[Candidate]
+) -> tuple[Regression, list[Candidate]]:
+    """Count a lift's load as mass, unless an offset is clearly better, as for a counterbalance."""
+    held = with_lift_offsets_held(problem, robot)
+    freedoms = [candidate.fit.freedom for candidate in tried if candidate.fit.freedom.parts]
+    if held is not problem and freedoms:
+        others = list(candidates(held, robot, freedoms))
+        if _FOR_LIFT_OFFSET * simplest_good(others).risk <= simplest_good(tried).risk:
+            return held, others
+    return problem, tried
 
 
 def candidates(

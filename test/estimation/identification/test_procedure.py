@@ -108,29 +108,64 @@ def test_another_gravity_is_named_with_its_option(gravity):
     assert not said(told, 'identify.gravity')
 
 
-@pytest.mark.parametrize('counterbalance', [0.0, -40.0])
-def test_the_weight_on_a_lift_is_mass_unless_it_is_balanced(counterbalance):
-    def scara(lifted):
-        return urdf(
-            link('a', 4.0, (0.2, 0, 0)),
-            link('b', 5.0, (0.15, 0, 0)),
-            link('c', lifted, (0, 0, 0.1)),
-            joint('j0', 'base', 'a', axis=(0, 0, 1)),
-            joint('j1', 'a', 'b', xyz=(0.35, 0, 0), axis=(0, 0, 1)),
-            joint('lift', 'b', 'c', 'prismatic', (0.3, 0, 0), axis=(0, 0, 1)),
-        )
+def test_a_declared_balancer_spring_is_no_other_gravity():
+    text = urdf(
+        link('a', 4.0, (0, 0, 0.1)),
+        link('b', 10.0, (0, 0, 0.4)),
+        joint('j0', 'base', 'a', axis=(0, 0, 1)),
+        joint('j1', 'a', 'b', xyz=(0, 0, 0.3), axis=(0, 1, 0)),
+    )
+    robot = Robot.from_urdf(text, calibration={'joints': {'j1': {'stiffness': 45, 'friction': 2}}})
+    time = np.arange(0.0, 20.0, 0.01)
+    q, v, a = sway(time, 2)
+    effort = robot.predicted_effort(q, v, a) + np.random.default_rng(0).normal(0, 0.3, q.shape)
+    found = identify(robot, [Log(('j0', 'j1'), time, q, v, effort)], QUICK)
+    assert not said(found, 'identify.gravity')
 
+
+def scara(lifted):
+    return urdf(
+        link('a', 4.0, (0.2, 0, 0)),
+        link('b', 5.0, (0.15, 0, 0)),
+        link('c', lifted, (0, 0, 0.1)),
+        joint('j0', 'base', 'a', axis=(0, 0, 1)),
+        joint('j1', 'a', 'b', xyz=(0.35, 0, 0), axis=(0, 0, 1)),
+        joint('lift', 'b', 'c', 'prismatic', (0.3, 0, 0), axis=(0, 0, 1)),
+    )
+
+
+def fitted_lift(mass, offset, options):
+    """Described as 2.5 kg. Returns the joint, and the weight that a command would carry."""
     time, random = np.arange(0.0, 20.0, 0.01), np.random.default_rng(0)
     q, v, a = (values * [1, 1, 0.1] for values in sway(time, 3))
-    drives = {
-        'joints': {'lift': {'friction': 10.0, 'rotor_inertia': 3.0, 'offset': counterbalance}}
-    }
-    true = Robot.from_urdf(scara(4.0), calibration=drives)
+    drive = {'damping': 20.0, 'friction': 10.0, 'rotor_inertia': 3.0, 'offset': offset}
+    true = Robot.from_urdf(scara(mass), calibration={'joints': {'lift': drive}})
     effort = true.predicted_effort(q, v, a) + random.normal(0, 0.3, q.shape)
-    _, robot = fit(Log(tuple(true.joint_names), time, q, v, effort), scara(2.5))
-    offset, weight = robot.model.joints['lift'].offset, robot.gravity_torque(q[0])[2]
-    assert offset + weight == pytest.approx(4 * 9.81 + counterbalance, abs=0.1)
-    assert offset < -20 if counterbalance else abs(offset) < 0.3
+    _, robot = fit(Log(tuple(true.joint_names), time, q, v, effort), scara(2.5), options)
+    return robot.model.joints['lift'], robot.gravity_torque(q[0])[2]
+
+
+@pytest.mark.parametrize('options', [QUICK, None], ids=['a strong pull', 'defaults'])
+def test_the_weight_on_a_lift_is_mass(options):
+    lift, weight = fitted_lift(4.0, 0.0, options)
+    assert lift.offset + weight == pytest.approx(4 * 9.81, abs=0.1)
+    assert abs(lift.offset) < 0.3
+
+
+@pytest.mark.parametrize(
+    ('offset', 'what'), [(-24.0, 'auto'), (-10.0, 'auto'), (10.0, 'drives'), (-10.0, 'drives')]
+)
+def test_a_counterbalance_stays_an_offset(offset, what):
+    lift, weight = fitted_lift(2.5, offset, Options(what))
+    assert (lift.offset, weight) == pytest.approx((offset, 2.5 * 9.81), abs=0.5)
+    assert (lift.damping, lift.friction, lift.rotor_inertia) == pytest.approx((20, 10, 3), rel=0.1)
+
+
+def test_a_load_that_mass_explains_as_well_leaves_the_drive_right():
+    lift, weight = fitted_lift(2.5, 10.0, None)
+    inertia = lift.rotor_inertia + weight / 9.81
+    assert lift.offset + weight == pytest.approx(2.5 * 9.81 + 10, abs=0.1)
+    assert (lift.damping, lift.friction, inertia) == pytest.approx((20, 10, 5.5), rel=0.05)
 
 
 def test_a_declared_filter_on_the_effort_does_not_bias_the_drives():
