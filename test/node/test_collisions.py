@@ -53,6 +53,7 @@ def test_whatever_is_missing_the_state_is_unknown_and_says_why(start, tuned):
     collision(bench, Collision.UNKNOWN, 'no collision thresholds')
     bench.status('collision', containing='no collision thresholds')
     bench.stream_state(Q, effort=[GRAVITY[0], np.nan])
+    collision(bench, Collision.UNKNOWN, 'no effort for elbow')
     assert bench.set_parameters(tuned).successful
     bench.status('collision', 1, 'no effort for elbow')
     bench.reaches(bench.listen(JointState, 'robodyn/predicted_effort'), 'effort', GRAVITY, 1e-6)
@@ -126,6 +127,8 @@ def test_floating_drops_the_reference_and_damps_until_the_reset(start, tuned, kd
     damping = kd or 10 / np.diag(np.linalg.inv(ROBOT.mass_matrix(Q)))
     bench.command_reaches(holding - 0.5 * damping)
     bench.stream_state(moved, effort=holding)
+    # The sudden stop is a knock, which must have passed before the reset.
+    bench.reaches(bench.listen(JointState, 'robodyn/external_torque'), 'effort', [0, 0], 1e-6)
     until(lambda: trigger(bench, 'reset_collision').success, 'a reset')
     bench.command_reaches(holding)
     bench.follow((0.1, moved + 0.05))
