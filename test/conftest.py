@@ -15,6 +15,9 @@ os.environ['ROS_DOMAIN_ID'] = str(20 + _number % 80)
 os.environ.pop('ROS_STATIC_PEERS', None)
 if os.environ.get('ROS_DISTRO') == 'humble':
     os.environ['ROS_LOCALHOST_ONLY'] = '1'
+# Kilted renamed this variable.
+for _name in ('FASTRTPS_DEFAULT_PROFILES_FILE', 'FASTDDS_DEFAULT_PROFILES_FILE'):
+    os.environ[_name] = str(Path(__file__).parent / 'support' / 'patient_services.xml')
 
 ROS_CAN_BE_HAD = (platform.system(), platform.machine()) == ('Linux', 'x86_64')
 NODE_TESTS = Path(__file__).parent / 'node'
