@@ -1,6 +1,7 @@
 import importlib
 import os
 import platform
+import signal
 from pathlib import Path
 
 import pytest
@@ -19,8 +20,12 @@ if os.environ.get('ROS_DISTRO') == 'humble':
 for _name in ('FASTRTPS_DEFAULT_PROFILES_FILE', 'FASTDDS_DEFAULT_PROFILES_FILE'):
     os.environ[_name] = str(Path(__file__).parent / 'support' / 'patient_services.xml')
 
+# A background job ignores Ctrl-C and `nohup` a hangup, and what the tests start would inherit that.
+for number in (signal.SIGINT, signal.SIGHUP):
+    signal.signal(number, signal.default_int_handler)
+
 ROS_CAN_BE_HAD = (platform.system(), platform.machine()) == ('Linux', 'x86_64')
-NODE_TESTS = Path(__file__).parent / 'node'
+ROS_TESTS = [Path(__file__).parent / folder for folder in ('node', 'demo')]
 
 
 @pytest.fixture(scope='session')
@@ -62,7 +67,7 @@ class _NodeModule(pytest.Module):
 
 
 def pytest_pycollect_makemodule(module_path, parent):
-    is_node_test = module_path.parent == NODE_TESTS
+    is_node_test = module_path.parent in ROS_TESTS
     return _NodeModule.from_parent(parent, path=module_path) if is_node_test else None
 
 

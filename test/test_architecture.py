@@ -11,16 +11,17 @@ PACKAGE = CHECKOUT / 'robodyn_ros'
 # A part may import from its own line's part and from the lines above, but not from its neighbours.
 LAYERS = [
     {'errors'},
-    {'arrays', 'text', 'files', 'optional'},
+    {'_util'},
     {'model', 'kernels'},
     {'dynamics'},
-    {'signatures', 'columns'},
-    {'compiled'},
+    {'simulation'},
+    {'codegen'},
     {'robot'},
-    {'terms', 'c_export', 'logs', 'simulation', '__init__'},
-    {'estimation'},
+    {'logs', '__init__'},
+    {'estimation', 'motion'},
     {'control'},
     {'node'},
+    {'demo'},
     {'cli'},
     {'__main__'},
 ]
@@ -51,6 +52,6 @@ def test_imports(path):
         if library == 'robodyn_ros':
             assert rest[0] == own or LEVEL[rest[0]] < LEVEL[own], name
         elif library in ROS or library.endswith(('_msgs', '_srvs', '_interfaces')):
-            assert own == 'node', name
+            assert own in ('node', 'demo'), name
         elif name in at_the_top:
             assert library in {'numpy', 'yaml', *sys.stdlib_module_names}, name

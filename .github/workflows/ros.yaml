@@ -37,4 +37,4 @@ jobs:
           source "/opt/ros/$ROS_DISTRO/setup.bash"
           colcon build
           colcon test --return-code-on-test-failure --event-handlers console_direct+ \
-            --pytest-args test/node
+            --pytest-args test/node test/demo

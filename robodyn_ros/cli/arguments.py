@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from robodyn_ros._util.text import parse_number
 from robodyn_ros.cli import plots
 from robodyn_ros.cli.output import print_problems
 from robodyn_ros.errors import ArgumentError
@@ -16,8 +17,7 @@ from robodyn_ros.model.model import EARTH_GRAVITY
 from robodyn_ros.model.poses import pose, rotation_from_rpy
 from robodyn_ros.model.source import read_description
 from robodyn_ros.robot import Robot
-from robodyn_ros.terms import TERMS
-from robodyn_ros.text import parse_number
+from robodyn_ros.robot.terms import TERMS
 
 
 def number(text: str) -> float:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.cli import Result, arguments, plots
 from robodyn_ros.cli.output import print_problems, print_table
 from robodyn_ros.errors import Problem, listing

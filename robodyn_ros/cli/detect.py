@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.cli import Result, arguments, plots
 from robodyn_ros.cli.output import print_problems, print_table, progress
 from robodyn_ros.errors import CalibrationError, Problem, listing

@@ -9,14 +9,14 @@ import sys
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.cli import Result, arguments
 from robodyn_ros.cli.output import one_line, print_table, progress, write_csv
 from robodyn_ros.errors import ArgumentError, unknown
-from robodyn_ros.estimation.axes import joint_units, require_single_axes
-from robodyn_ros.estimation.identification.excitation import Bounds, excite
-from robodyn_ros.estimation.identification.playback import Trajectory
+from robodyn_ros.motion.excitation import Bounds, excite
+from robodyn_ros.motion.playback import Trajectory
 from robodyn_ros.robot import Robot
+from robodyn_ros.robot.axes import joint_units, require_single_axes
 
 _DEFAULTS = {'range': 0.6, 'velocity': 1.0, 'acceleration': 2.0}
 _WARNING = (

@@ -10,17 +10,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from robodyn_ros.c_export import standalone_c
+from robodyn_ros._util.files import write_atomically
+from robodyn_ros._util.text import decode
 from robodyn_ros.cli import Result, arguments
 from robodyn_ros.cli.output import one_line, print_problems
+from robodyn_ros.codegen.c_export import standalone_c
 from robodyn_ros.errors import ArgumentError, Problem, listing
-from robodyn_ros.files import write_atomically
+from robodyn_ros.model.formats.urdf_export import updated_urdf
+from robodyn_ros.model.formats.xml_document import root_tag
 from robodyn_ros.model.model import Model
 from robodyn_ros.model.source import read_description
-from robodyn_ros.model.urdf_export import updated_urdf
-from robodyn_ros.model.xml_document import root_tag
 from robodyn_ros.robot import Robot
-from robodyn_ros.text import decode
 
 # Any other name gets a URDF, which these would belie.
 _NOT_WRITTEN = ('.cc', '.cpp', '.hpp', '.sdf', '.yaml', '.yml')
@@ -84,6 +84,6 @@ def _left_out(model: Model, plain: Model) -> Iterator[str]:
 
 def _write_c(args: argparse.Namespace, robot: Robot) -> list[Problem]:
     output = Path(args.output)
-    source = standalone_c(robot, output.stem, is_header=output.suffix.lower() == '.h')
+    source = standalone_c(robot.model, output.stem, is_header=output.suffix.lower() == '.h')
     write_atomically(output, source.encode('ascii'))
     return []

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
+from robodyn_ros._util.files import write_atomically
 from robodyn_ros.cli import Result, arguments, report
 from robodyn_ros.cli.output import one_line, print_problems, print_table, progress
 from robodyn_ros.errors import Problem
 from robodyn_ros.estimation.identification import Identification, Options, identify
 from robodyn_ros.estimation.identification.conversion import calibrated
 from robodyn_ros.estimation.identification.results import EFFORTS, FITS
-from robodyn_ros.files import write_atomically
 from robodyn_ros.model.calibration import Calibration, inertial_entry
 from robodyn_ros.model.inertia import Inertia
 

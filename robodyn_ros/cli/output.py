@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
+from robodyn_ros._util.files import atomic_path
 from robodyn_ros.errors import Problem
-from robodyn_ros.files import atomic_path
 
 
 def one_line(text: str) -> str:

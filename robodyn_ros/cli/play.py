@@ -18,10 +18,10 @@ import numpy as np
 from robodyn_ros.cli import Result, arguments
 from robodyn_ros.cli.output import one_line, print_problems, progress
 from robodyn_ros.errors import RobodynError, listing
-from robodyn_ros.estimation.axes import joint_units, slow_speeds
-from robodyn_ros.estimation.identification import playback
 from robodyn_ros.logs import LogOptions, read_log
+from robodyn_ros.motion import playback
 from robodyn_ros.robot import Robot
+from robodyn_ros.robot.axes import joint_units, slow_speeds
 
 if TYPE_CHECKING:
     from robodyn_ros.node.play import Link

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
+from robodyn_ros._util.files import PathLike, write_atomically
+from robodyn_ros._util.optional import require
 from robodyn_ros.errors import ArgumentError, unknown
-from robodyn_ros.files import PathLike, write_atomically
-from robodyn_ros.optional import require
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 GREY, BLUE, ORANGE, RED = '#555555', '#0072b2', '#e69f00', '#d55e00'

@@ -8,7 +8,7 @@ from html import escape
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.cli import plots
 from robodyn_ros.estimation.filters import smooth, without_effort_lag
 from robodyn_ros.estimation.identification import Identification

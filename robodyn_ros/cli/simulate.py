@@ -9,14 +9,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.cli import Result, arguments, plots
 from robodyn_ros.cli.output import print_problems, print_table, write_csv
-from robodyn_ros.dynamics.simulation import Simulation
 from robodyn_ros.errors import ArgumentError, listing, unknown
-from robodyn_ros.model.actuators import Actuator, Locked, Passive
 from robodyn_ros.model.assembly import with_floating_base
 from robodyn_ros.robot import Robot
+from robodyn_ros.simulation.actuators import Actuator, Locked, Passive
+from robodyn_ros.simulation.results import Simulation
 
 _ENERGIES = ('kinetic', 'potential', 'total')
 _MOST_LABELS = 12

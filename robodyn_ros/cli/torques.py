@@ -9,13 +9,13 @@ import math
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.cli import Result, arguments, plots
 from robodyn_ros.cli.output import one_line, print_problems, print_table
 from robodyn_ros.errors import Problem, listing
 from robodyn_ros.estimation.filters import smooth
 from robodyn_ros.logs import Log, LogError
-from robodyn_ros.simulation import sizing
+from robodyn_ros.robot import sizing
 
 # From sample to sample, noise changes by about its own size; a sampled motion hardly does.
 _ROUGH = 0.5

@@ -5,12 +5,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.control.settings import Settings
 from robodyn_ros.errors import ArgumentError, listing
 from robodyn_ros.estimation.collision import CollisionMonitor
 from robodyn_ros.robot import Robot
-from robodyn_ros.terms import Terms
+from robodyn_ros.robot.terms import Terms
 
 Vector: TypeAlias = list[float]
 """On the few joints of an arm, a list is several times quicker than an array."""

@@ -11,7 +11,7 @@ from robodyn_ros.control.settings import RULES, Settings
 from robodyn_ros.errors import ArgumentError
 from robodyn_ros.kernels.kernel import Backend
 from robodyn_ros.model.calibration import Calibration
-from robodyn_ros.model.description import read_model
+from robodyn_ros.model.formats.description import read_model
 from robodyn_ros.model.model import Model
 from robodyn_ros.model.poses import pose, rotation_from_rpy
 from robodyn_ros.robot import Robot

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import repeat
 from typing import NamedTuple
 
+from robodyn_ros._util.arrays import LARGEST, why_unusable
 from robodyn_ros.control.arm import Arm, Vector
-from robodyn_ros.control.reporter import LARGEST, Reporter, why_unusable
+from robodyn_ros.control.reporter import Reporter
 from robodyn_ros.estimation.velocity import next_velocity
 
 _TOPIC = 'joint_states'

@@ -17,9 +17,9 @@ from robodyn_ros.control.references import (
 )
 from robodyn_ros.control.reporter import Reporter
 from robodyn_ros.control.supervisor import Supervisor
-from robodyn_ros.control.trajectory import Waypoint, Waypoints
 from robodyn_ros.control.watch import FLOATING, CollisionWatch
 from robodyn_ros.errors import ArgumentError, RobodynError, listing
+from robodyn_ros.motion.trajectory import Waypoint, Waypoints
 
 
 class ModelOutput(NamedTuple):

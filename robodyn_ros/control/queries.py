@@ -7,15 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from robodyn_ros.arrays import Array, finite_array
+from robodyn_ros._util.arrays import LARGEST, Array, finite_array, why_unusable
 from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.joint_states import JointStateMessage, State
 from robodyn_ros.control.pipeline import Pipeline
-from robodyn_ros.control.reporter import LARGEST, why_unusable
-from robodyn_ros.dynamics.simulation import Schedule, Simulation
 from robodyn_ros.errors import ArgumentError, listing
 from robodyn_ros.model.model import Model
 from robodyn_ros.robot import Robot
+from robodyn_ros.simulation.results import Schedule, Simulation
 
 MOST_STEPS = 5_000_000
 MOST_VALUES = 4_000_000

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import LARGEST, Array, why_unusable
 from robodyn_ros.control.arm import Arm, Vector
 from robodyn_ros.control.joint_states import State
-from robodyn_ros.control.reporter import LARGEST, why_unusable
-from robodyn_ros.control.trajectory import Spline, Waypoint, Waypoints
 from robodyn_ros.errors import ArgumentError, listing
+from robodyn_ros.motion.trajectory import Spline, Waypoint, Waypoints
 
 # A polynomial through a gap that closes sooner than this would be an impulse, so the gap fades
 # from the position alone, over this many seconds.

@@ -5,9 +5,6 @@ from collections.abc import Callable
 
 from robodyn_ros.errors import Severity
 
-# Larger than any real position, speed or effort, and small enough not to overflow a torque.
-LARGEST = 1e9
-
 
 class Reporter:
     def __init__(self, log: Callable[[Severity, str], None]) -> None:
@@ -20,8 +17,3 @@ class Reporter:
         self.dropped[topic] += 1
         self.last_drop = f'{topic}: {cause}'
         self.log('warning', f'dropped on {self.last_drop}')
-
-
-def why_unusable(value: float) -> str:
-    """For a value whose magnitude is not within `LARGEST`."""
-    return f'{value:g}, which is ' + ('too large' if abs(value) < float('inf') else 'not finite')

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 from robodyn_ros.errors import ArgumentError, unknown
-from robodyn_ros.terms import TERMS
+from robodyn_ros.robot.terms import TERMS
 
 Numbers = tuple[float, ...]
 Names = tuple[str, ...]

@@ -4,7 +4,7 @@ from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.joint_states import State
 from robodyn_ros.control.references import Followed, Reference, Streamed, at_rest
 from robodyn_ros.control.reporter import Reporter
-from robodyn_ros.control.trajectory import Waypoints
+from robodyn_ros.motion.trajectory import Waypoints
 
 
 class Supervisor:

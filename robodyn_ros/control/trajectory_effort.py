@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.control.arm import Arm
-from robodyn_ros.control.trajectory import Waypoints
 from robodyn_ros.errors import Problem
+from robodyn_ros.motion.trajectory import Waypoints
 
 
 def trajectory_effort(

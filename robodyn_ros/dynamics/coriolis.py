@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.model.tree import Tree
 
 

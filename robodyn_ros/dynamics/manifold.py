@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.joints import JOINT_TYPES, SHORTEST_QUATERNION
 from robodyn_ros.dynamics.mechanism import Values
 from robodyn_ros.dynamics.scalars import Scalar, reciprocal, sqrt

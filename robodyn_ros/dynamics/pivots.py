@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.kinematics import joint_columns
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.scalars import Scalar

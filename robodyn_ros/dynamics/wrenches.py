@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robodyn_ros.arrays import Array, batch_shape, require_finite, vector_or_rows
+from robodyn_ros._util.arrays import Array, batch_shape, require_finite, vector_or_rows
 from robodyn_ros.errors import ArgumentError
 from robodyn_ros.model.model import Model
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robodyn_ros.arrays import Array, Indices
+from robodyn_ros._util.arrays import Array, Indices
+from robodyn_ros._util.optional import require
 from robodyn_ros.errors import ArgumentError
 from robodyn_ros.logs.log import Log, LogError
-from robodyn_ros.optional import require
 from robodyn_ros.robot import Robot
 
 CUTOFF = 5.0

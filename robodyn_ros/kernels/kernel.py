@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robodyn_ros.arrays import Array, batch_shape, real_array, require_finite, vector_or_rows
+from robodyn_ros._util.arrays import Array, batch_shape, real_array, require_finite, vector_or_rows
 from robodyn_ros.errors import ArgumentError, BackendError, unknown
 from robodyn_ros.kernels.interpreted import PythonCode
 from robodyn_ros.kernels.native import NativeCode, runtime

@@ -13,7 +13,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import BackendError
 from robodyn_ros.kernels.c_source import c_source, paired_c_sources
 from robodyn_ros.kernels.pairing import pair_calls

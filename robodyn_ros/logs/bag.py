@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from robodyn_ros._util.optional import require
 from robodyn_ros.errors import Problem, RobodynError, listing
 from robodyn_ros.logs.channels import Channels, is_a_clock
 from robodyn_ros.logs.joint_state import Layout, decode_block
 from robodyn_ros.logs.log import LogError, LogOptions
 from robodyn_ros.logs.names import Names
-from robodyn_ros.optional import require
 
 _TYPE = 'sensor_msgs/msg/JointState'
 _MAGIC = {b'SQLite format 3\0': '.db3', b'\x89MCAP': '.mcap'}

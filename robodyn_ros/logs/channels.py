@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from robodyn_ros.arrays import Array, Indices
+from robodyn_ros._util.arrays import Array, Indices
 from robodyn_ros.errors import Problem, Severity
 
 QUANTITIES = ('position', 'velocity', 'effort')

@@ -5,7 +5,7 @@ import re
 from array import array
 from collections.abc import Iterable, Sequence
 
-from robodyn_ros.text import parse_number
+from robodyn_ros._util.text import parse_number
 
 _MISSING = frozenset(('', 'nan', '-nan', '.nan', 'na', 'n/a', '#n/a', 'null', 'none', '-'))
 _TRUTH = {'true': 1.0, 'yes': 1.0, 'false': 0.0, 'no': 0.0}

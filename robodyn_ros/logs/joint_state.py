@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from robodyn_ros.arrays import Array, Indices
+from robodyn_ros._util.arrays import Array, Indices
 from robodyn_ros.logs.channels import QUANTITIES
 
 Columns = dict[tuple[str, str], Array]

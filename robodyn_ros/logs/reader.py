@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
+from robodyn_ros._util.files import PathLike
 from robodyn_ros.errors import ArgumentError, listing, unknown
-from robodyn_ros.files import PathLike
 from robodyn_ros.logs import stated_units, timeline, units
 from robodyn_ros.logs.bag import is_bag, read_bag
 from robodyn_ros.logs.channels import QUANTITIES, Channels

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import Problem, listing
 from robodyn_ros.logs.channels import Channels
 from robodyn_ros.logs.log import STILL, Log, LogError, LogOptions

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robodyn_ros.arrays import Array, Indices
+from robodyn_ros._util.arrays import Array, Indices
 from robodyn_ros.logs.channels import Channels
 from robodyn_ros.logs.log import LogError, longest_step, typical_step
 

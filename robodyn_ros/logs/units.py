@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import listing
 from robodyn_ros.logs.channels import Channels
 from robodyn_ros.logs.log import (

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import Problem
 from robodyn_ros.model.bounds import MOST_COORDINATES, require_within
 from robodyn_ros.model.inertia import Inertia

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import yaml
 
+from robodyn_ros._util.files import write_atomically
+from robodyn_ros._util.text import decode, parse_number
 from robodyn_ros.errors import CalibrationError, unknown
-from robodyn_ros.files import write_atomically
 from robodyn_ros.model.inertia import Inertia, entries_of_tensor, tensor_from_entries
 from robodyn_ros.model.joints import BANDS, WIDENINGS
 from robodyn_ros.model.model import Model
-from robodyn_ros.text import decode, parse_number
 
 FORMAT = 1
 _MOST_BYTES = 2_000_000

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robodyn_ros.arrays import Array, finite_array, finite_number
+from robodyn_ros._util.arrays import Array, finite_array, finite_number
 from robodyn_ros.errors import ArgumentError
 from robodyn_ros.model.poses import checked_pose, unit_vector
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robodyn_ros.arrays import Array, finite_array, finite_number
+from robodyn_ros._util.arrays import Array, finite_array, finite_number
 from robodyn_ros.errors import ArgumentError, Problem, listing, unknown
 from robodyn_ros.model.inertia import Inertia
 from robodyn_ros.model.joints import Joint

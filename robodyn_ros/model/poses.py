@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robodyn_ros.arrays import Array, finite_array
+from robodyn_ros._util.arrays import Array, finite_array
 from robodyn_ros.errors import ArgumentError
 
 

@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from robodyn_ros._util.text import decode
 from robodyn_ros.errors import ArgumentError, DescriptionError
 from robodyn_ros.model.bounds import MOST_BYTES, require_within
-from robodyn_ros.text import decode
 
 Source = str | bytes | os.PathLike[str]
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import DescriptionError
 from robodyn_ros.model.joints import QUATERNION_KINDS, Joint, JointKind
 from robodyn_ros.model.poses import pose, rotation_onto

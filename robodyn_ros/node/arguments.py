@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from robodyn_ros.text import decode, parse_number
+from robodyn_ros._util.text import decode, parse_number
 
 _WHOLE = re.compile(r'[+-]?\d+')
 

@@ -20,7 +20,7 @@ from robodyn_ros.node.mailboxes import Inbox, simulated_clock
 from robodyn_ros.node.messages import nanoseconds
 from robodyn_ros.node.parameters import plain
 from robodyn_ros.robot import Robot
-from robodyn_ros.simulation.arm import SimulatedArm
+from robodyn_ros.robot.simulated_arm import SimulatedArm
 
 _RULES = {
     'robot_description': Rule('text', '', 'URDF or SDF text.'),

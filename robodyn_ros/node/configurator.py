@@ -10,11 +10,10 @@ from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
 from robodyn_interfaces.srv import SetPayload
-from robodyn_ros.arrays import require_finite
+from robodyn_ros._util.arrays import LARGEST, require_finite
 from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.commander import Phase
 from robodyn_ros.control.configuration import Configuration, require_changeable, require_commandable
-from robodyn_ros.control.reporter import LARGEST
 from robodyn_ros.control.watch import FLOATING
 from robodyn_ros.errors import ArgumentError, Problem, RobodynError, listing
 from robodyn_ros.kernels.kernel import Backend

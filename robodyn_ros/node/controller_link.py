@@ -6,9 +6,9 @@ from typing import Any
 
 from rcl_interfaces.srv import GetParameters
 
+from robodyn_ros._util.optional import require
 from robodyn_ros.control.reporter import Reporter
 from robodyn_ros.control.settings import Settings
-from robodyn_ros.optional import require
 
 _PATIENCE = 3.0
 _STRICT = 2

@@ -15,9 +15,9 @@ from robodyn_ros.control.configuration import Configuration
 from robodyn_ros.control.health import Health, Level, Status, collision_status, model_status
 from robodyn_ros.control.queries import Snapshot
 from robodyn_ros.control.reporter import Reporter
-from robodyn_ros.control.trajectory import Waypoints
 from robodyn_ros.control.trajectory_effort import limit_problems
 from robodyn_ros.errors import ArgumentError, RobodynError
+from robodyn_ros.motion.trajectory import Waypoints
 from robodyn_ros.node import parameters
 from robodyn_ros.node.collision_services import follow_other_joints, offer_collision_services
 from robodyn_ros.node.configurator import Configurator

@@ -11,6 +11,7 @@ from typing import Any
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
+from robodyn_ros._util.optional import require
 from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.commander import Phase
 from robodyn_ros.control.pacer import Pacer
@@ -21,7 +22,6 @@ from robodyn_ros.node.collision_outputs import CollisionOutputs
 from robodyn_ros.node.mailboxes import Inbox, simulated_clock
 from robodyn_ros.node.messages import waypoint
 from robodyn_ros.node.outputs import Outputs
-from robodyn_ros.optional import require
 
 # Between slow ticks the inputs are still taken this often, so that no queue overflows.
 _LONGEST_WAIT = 0.01

@@ -9,10 +9,10 @@ from rclpy.duration import Duration
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from robodyn_interfaces.msg import Problem as ProblemMessage
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.control.joint_states import JointStateMessage
-from robodyn_ros.control.trajectory import Waypoint
 from robodyn_ros.errors import Problem
+from robodyn_ros.motion.trajectory import Waypoint
 
 _PIECE = 1 << 16
 

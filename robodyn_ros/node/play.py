@@ -18,9 +18,9 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import RobodynError, listing
-from robodyn_ros.estimation.identification.playback import Trajectory
+from robodyn_ros.motion.playback import Trajectory
 from robodyn_ros.node.messages import trajectory_message
 
 _FRESH = 1.0  # Seconds for which a measured position counts.

@@ -13,9 +13,9 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from robodyn_interfaces import srv
 from robodyn_ros.control import queries
 from robodyn_ros.control.queries import Snapshot, vector_or_zeros
-from robodyn_ros.control.trajectory import Waypoints
 from robodyn_ros.control.trajectory_effort import trajectory_effort
 from robodyn_ros.errors import ArgumentError, RobodynError
+from robodyn_ros.motion.trajectory import Waypoints
 from robodyn_ros.node.messages import (
     append_flat,
     flat,

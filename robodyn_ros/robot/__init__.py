@@ -12,15 +12,15 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from robodyn_ros.arrays import finite_array
+from robodyn_ros._util.arrays import finite_array
 from robodyn_ros.kernels.kernel import Backend
 from robodyn_ros.model.calibration import Calibration
-from robodyn_ros.model.description import read_model
-from robodyn_ros.model.dh import read_dh
+from robodyn_ros.model.formats.description import read_model
+from robodyn_ros.model.formats.dh import read_dh
+from robodyn_ros.model.formats.sdf import read_sdf
+from robodyn_ros.model.formats.urdf import read_urdf
 from robodyn_ros.model.model import EARTH_GRAVITY, Model
-from robodyn_ros.model.sdf import read_sdf
 from robodyn_ros.model.source import Source, read_description
-from robodyn_ros.model.urdf import read_urdf
 from robodyn_ros.robot.equations import Energy
 from robodyn_ros.robot.quantities import Quantities
 from robodyn_ros.robot.simulating import Simulating

@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robodyn_ros.arrays import Array, batch_shape, require_finite, vector_or_rows
-from robodyn_ros.compiled import Kernels
+from robodyn_ros._util.arrays import Array, batch_shape, require_finite, vector_or_rows
+from robodyn_ros.codegen.compiled import Kernels
 from robodyn_ros.dynamics import manifold, regressor
 from robodyn_ros.dynamics.coriolis import coriolis_matrix, velocity_brackets
 from robodyn_ros.dynamics.wrenches import body_wrenches

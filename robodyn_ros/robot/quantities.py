@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robodyn_ros.arrays import Array, require_finite
+from robodyn_ros._util.arrays import Array, require_finite
 from robodyn_ros.dynamics.wrenches import body_wrenches
 from robodyn_ros.errors import ArgumentError, SingularMassError, unknown
 from robodyn_ros.model.poses import unit_vector

@@ -7,19 +7,19 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robodyn_ros.arrays import finite_array, finite_number, vector_or_rows
-from robodyn_ros.compiled import Kernels
-from robodyn_ros.dynamics.accuracy import with_error_estimate, within_tolerance
-from robodyn_ros.dynamics.actuation import Actuation
+from robodyn_ros._util.arrays import finite_array, finite_number, vector_or_rows
+from robodyn_ros.codegen.compiled import Kernels
 from robodyn_ros.dynamics.manifold import normalized, require_rotations
-from robodyn_ros.dynamics.plant import PRESCRIBED
-from robodyn_ros.dynamics.rollouts import Rollouts, rollouts
-from robodyn_ros.dynamics.simulation import Schedule, Simulation
-from robodyn_ros.dynamics.simulator import Simulator
-from robodyn_ros.dynamics.stepping import Stepper, TorqueFunction, TorqueTable
 from robodyn_ros.errors import ArgumentError
-from robodyn_ros.model.actuators import Actuator
 from robodyn_ros.robot.equations import Equations
+from robodyn_ros.simulation.accuracy import with_error_estimate, within_tolerance
+from robodyn_ros.simulation.actuation import Actuation
+from robodyn_ros.simulation.actuators import Actuator
+from robodyn_ros.simulation.plant import PRESCRIBED
+from robodyn_ros.simulation.results import Schedule, Simulation
+from robodyn_ros.simulation.rollouts import Rollouts, rollouts
+from robodyn_ros.simulation.simulator import Simulator
+from robodyn_ros.simulation.stepping import Stepper, TorqueFunction, TorqueTable
 
 
 class Simulating(Equations):

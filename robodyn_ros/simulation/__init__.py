@@ -1,1 +1,1 @@
-"""Simulation on top of `Robot`."""
+"""Contact-free simulation: the plant, its actuators, the integrators and step control."""

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from robodyn_ros import RobodynError, Robot
+from robodyn_ros._util.text import decode
+from robodyn_ros.model.formats.urdf import read_urdf
+from robodyn_ros.model.formats.urdf_export import updated_urdf
 from robodyn_ros.model.inertia import Inertia
-from robodyn_ros.model.urdf import read_urdf
-from robodyn_ros.model.urdf_export import updated_urdf
-from robodyn_ros.text import decode
 from support.data import example_urdf, shared
 from support.logs import ARM, run_error, run_json
 

@@ -5,8 +5,8 @@ import pytest
 
 from robodyn_ros import RobodynError
 from robodyn_ros.__main__ import main
+from robodyn_ros._util.files import atomic_path, write_atomically
 from robodyn_ros.cli import COMMANDS
-from robodyn_ros.files import atomic_path, write_atomically
 from support.logs import ARM, columns, messages, run_error, write_bag, write_csv
 from support.sdf import CRANE
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from robodyn_ros import Robot
-from robodyn_ros.estimation.identification import playback
+from robodyn_ros.motion import playback
 from support.logs import run_error, write_csv
 from support.robots import ARM
 from support.ros import PATIENCE, Client, Process, until

@@ -3,8 +3,8 @@ import pytest
 
 from robodyn_ros import Robot
 from robodyn_ros.control.pacer import Pacer
-from robodyn_ros.control.trajectory import Waypoint
 from robodyn_ros.estimation.collision import State
+from robodyn_ros.motion.trajectory import Waypoint
 from support.pipeline import Rig
 from support.robots import ARM, LIMIT, assert_close
 

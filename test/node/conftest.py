@@ -1,6 +1,5 @@
 import fcntl
 import os
-import signal
 from pathlib import Path
 
 import pytest
@@ -8,10 +7,6 @@ import pytest
 from support.installs import CAN_BUILD, colcon, reuse_interfaces, sourced
 from support.robots import ARM
 from support.ros import Process, write_parameters
-
-# A background job ignores Ctrl-C and `nohup` a hangup, and what the tests start would inherit that.
-for number in (signal.SIGINT, signal.SIGHUP):
-    signal.signal(number, signal.default_int_handler)
 
 
 @pytest.fixture(scope='session')

@@ -4,7 +4,7 @@ from robodyn_ros.control.configuration import Configuration
 from robodyn_ros.control.joint_states import JointStateMessage
 from robodyn_ros.control.pipeline import Pipeline
 from robodyn_ros.control.reporter import Reporter
-from robodyn_ros.control.trajectory import Waypoint, Waypoints
+from robodyn_ros.motion.trajectory import Waypoint, Waypoints
 from support.robots import ARM
 
 

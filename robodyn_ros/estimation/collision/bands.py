@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.mechanism import Values
 from robodyn_ros.dynamics.scalars import Scalar, magnitude, maximum, minimum
-from robodyn_ros.estimation.axes import joint_unit, joint_units
 from robodyn_ros.estimation.collision.jointwise import Single, jointwise
 from robodyn_ros.estimation.collision.observer import PUSH_RATE, Filtered, Sample
 from robodyn_ros.model.joints import BANDS, WIDENINGS
 from robodyn_ros.robot import Robot
+from robodyn_ros.robot.axes import joint_unit, joint_units
 
 REST_SPEED = 0.06
 """Below about this speed, in rad/s, a gear's friction may be anything up to its Coulomb value."""

@@ -6,7 +6,7 @@ from operator import mul
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.mechanism import Values
 from robodyn_ros.dynamics.scalars import maximum, minimum
 from robodyn_ros.estimation.collision.bands import Banded, Bands

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.mechanism import Values
 from robodyn_ros.dynamics.scalars import Scalar
 from robodyn_ros.kernels.kernel import BoundKernel, Kernel, like

@@ -10,14 +10,14 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import ArgumentError, RobodynError, listing
 from robodyn_ros.estimation.collision.bands import Bands
 from robodyn_ros.estimation.collision.detector import Detector, Event
 from robodyn_ros.estimation.collision.observer import LAG, MomentumObserver
 from robodyn_ros.estimation.collision.wrench import WrenchEstimator
 from robodyn_ros.robot import Robot
-from robodyn_ros.terms import TERMS
+from robodyn_ros.robot.terms import TERMS
 
 SETTLING = 0.25
 """Seconds after a start, a gap or a new payload before anything is decided."""

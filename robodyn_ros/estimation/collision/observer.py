@@ -15,12 +15,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.mechanism import Values
 from robodyn_ros.dynamics.scalars import Scalar
 from robodyn_ros.estimation.collision.jointwise import Single, jointwise, rows_of
 from robodyn_ros.robot import Robot
-from robodyn_ros.terms import TERMS, Terms
+from robodyn_ros.robot.terms import TERMS, Terms
 
 GAIN = 100.0
 """K, in 1/s."""

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
+from robodyn_ros._util.optional import require
 from robodyn_ros.errors import Problem, listing
-from robodyn_ros.estimation.axes import joint_unit
 from robodyn_ros.estimation.collision.bands import drives
 from robodyn_ros.estimation.collision.monitor import CollisionMonitor
 from robodyn_ros.estimation.collision.replay import replay
 from robodyn_ros.logs.log import Log, LogError
 from robodyn_ros.model.calibration import Calibration
 from robodyn_ros.model.joints import BANDS, WIDENINGS
-from robodyn_ros.optional import require
 from robodyn_ros.robot import Robot
-from robodyn_ros.terms import TERMS
+from robodyn_ros.robot.axes import joint_unit
+from robodyn_ros.robot.terms import TERMS
 
 MARGIN = 1.4
 _FOLDS = 5

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.robot import Robot
 
 # The singular value, of a Jacobian in units of the arm's size, where fading starts.

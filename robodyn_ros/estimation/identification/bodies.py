@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.model.inertia import Inertia, entries_of_tensor, tensor_from_entries
 from robodyn_ros.model.model import Model
 

@@ -7,9 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.regressor import COLUMNS
-from robodyn_ros.estimation.axes import joint_units
 from robodyn_ros.estimation.identification import bodies
 from robodyn_ros.estimation.identification.bodies import Part
 from robodyn_ros.estimation.identification.coverage import Coverage
@@ -20,6 +19,7 @@ from robodyn_ros.model.calibration import Calibration, inertial_entry
 from robodyn_ros.model.inertia import Inertia
 from robodyn_ros.model.model import EARTH_GRAVITY
 from robodyn_ros.robot import Robot
+from robodyn_ros.robot.axes import joint_units
 
 # The acceleration and the speed of ordinary motion, and one for Coulomb friction.
 _ORDINARY = np.array([3.0, 1.0, 1.0])

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from robodyn_ros.errors import listing
-from robodyn_ros.estimation.axes import joint_units, slow_speeds
 from robodyn_ros.estimation.identification.samples import Samples
 from robodyn_ros.robot import Robot
+from robodyn_ros.robot.axes import joint_units, slow_speeds
 
 # In radians and seconds. Less than these shows too little of the term that each excites.
 _TRAVEL, _RANGE, _SPEED, _ACCELERATION = 0.05, 0.5, 0.3, 0.5

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
+from robodyn_ros._util.optional import require
 from robodyn_ros.errors import Problem
 from robodyn_ros.estimation.identification.drives import VALUES, Drives
 from robodyn_ros.estimation.identification.samples import Samples
 from robodyn_ros.estimation.identification.selection import is_clear
 from robodyn_ros.model.model import EARTH_GRAVITY
-from robodyn_ros.optional import require
 from robodyn_ros.robot import Robot
 
 _FOR_OTHER_GRAVITY = 0.8  # The share of the squared error that it may leave, at most.

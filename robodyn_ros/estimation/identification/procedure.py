@@ -7,9 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import ArgumentError, Problem, listing
-from robodyn_ros.estimation.axes import require_single_axes
 from robodyn_ros.estimation.filters import smooth, without_effort_lag
 from robodyn_ros.estimation.identification import conversion, mounting, scales, selection
 from robodyn_ros.estimation.identification.coverage import (
@@ -24,6 +23,7 @@ from robodyn_ros.estimation.identification.samples import Samples, Stretch, suit
 from robodyn_ros.logs import Log, LogError
 from robodyn_ros.model.calibration import Calibration
 from robodyn_ros.robot import Robot
+from robodyn_ros.robot.axes import require_single_axes
 
 _DRIVE_FREEDOMS = (0.1, 0.3, 1.0, 10.0)
 _PART_FREEDOMS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)

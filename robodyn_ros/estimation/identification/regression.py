@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.estimation.identification.bodies import Part, pseudo_inertia
 from robodyn_ros.estimation.identification.drives import Drives
 from robodyn_ros.estimation.identification.samples import FOLDS, Samples

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import ArgumentError, Problem, unknown
 from robodyn_ros.estimation.identification.coverage import Coverage
 from robodyn_ros.model.calibration import Calibration

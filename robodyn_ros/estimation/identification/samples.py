@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from robodyn_ros.arrays import Array, Indices
-from robodyn_ros.estimation.axes import slow_speeds
+from robodyn_ros._util.arrays import Array, Indices
+from robodyn_ros._util.optional import require
 from robodyn_ros.estimation.filters import Motion, low_pass
 from robodyn_ros.logs import Log
-from robodyn_ros.optional import require
 from robodyn_ros.robot import Robot
+from robodyn_ros.robot.axes import slow_speeds
 
 FOLDS = 5
 _MOST_SAMPLES = 4000

@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
+from robodyn_ros._util.optional import require
 from robodyn_ros.errors import Problem, listing
 from robodyn_ros.estimation.identification import conversion, selection
 from robodyn_ros.estimation.identification.coverage import Coverage
@@ -17,7 +18,6 @@ from robodyn_ros.estimation.identification.regression import Freedom, Regression
 from robodyn_ros.estimation.identification.results import Options
 from robodyn_ros.estimation.identification.samples import Samples
 from robodyn_ros.logs import LogError
-from robodyn_ros.optional import require
 
 _CERTAIN = 4.0  # Standard deviations.
 _MASS_ERROR = 2.0  # A description's masses may be off by this factor. More means another unit.

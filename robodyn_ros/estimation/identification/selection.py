@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from robodyn_ros.arrays import Array
-from robodyn_ros.estimation.axes import joint_units
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.estimation.identification.conversion import part_columns
 from robodyn_ros.estimation.identification.regression import Fit, Freedom, Regression
 from robodyn_ros.estimation.identification.samples import FOLDS, Samples
 from robodyn_ros.robot import Robot
+from robodyn_ros.robot.axes import joint_units
 
 _FRICTION_SPEEDS = (0.003, 0.03, 0.1)
 # The share of the squared error that may remain, at most, for each step to be taken.

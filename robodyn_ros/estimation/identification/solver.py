@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robodyn_ros.arrays import Array
+from robodyn_ros._util.arrays import Array
 
 # The barrier's final weight, in units of log-likelihood: too weak to bend a fit, and strong enough
 # that a body stays physical when its numbers are rounded.

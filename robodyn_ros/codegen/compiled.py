@@ -1,0 +1,134 @@
+"""Join the three layers: trace each algorithm for a tree, and bind it to a model's values."""
+
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from robodyn_ros._util.arrays import Array
+from robodyn_ros.codegen.columns import by_columns, is_too_deep
+from robodyn_ros.codegen.signatures import PLAIN, algorithm_for
+from robodyn_ros.dynamics import crba, frames, pivots
+from robodyn_ros.dynamics.manifold import require_rotations
+from robodyn_ros.dynamics.mechanism import Mechanism, Values, pack, parameter_count
+from robodyn_ros.errors import SingularMassError, listing
+from robodyn_ros.kernels.kernel import Backend, BoundKernel, Kernel
+from robodyn_ros.kernels.program import trace
+from robodyn_ros.model.model import Model
+from robodyn_ros.model.tree import Tree
+from robodyn_ros.simulation.actuation import Actuation
+from robodyn_ros.simulation.plant import Ratings, Setup
+from robodyn_ros.simulation.stiffness import Stiffness
+
+
+@functools.lru_cache(maxsize=64)
+def kernel_for(tree: Tree, name: str, *variant: Hashable) -> Kernel:
+    """Trace one algorithm. Robots of the same geometry share the result."""
+    algorithm = algorithm_for(tree, name, *variant)
+    count = parameter_count(tree)
+
+    def function(parameters: Values, *arguments: Values) -> Values:
+        extra = [] if algorithm.extra_parameters is None else [parameters[count:]]
+        return algorithm.function(Mechanism.unpack(tree, parameters), *extra, *arguments)
+
+    total = count + (algorithm.extra_parameters or 0)
+    return Kernel(trace(function, total, algorithm.inputs, algorithm.shape))
+
+
+class Kernels(dict[str | tuple[str, str], Callable[..., Array]]):
+    """One model's kernels, by name or by (name, link), each built when it is first asked for."""
+
+    def __init__(self, model: Model, backend: Backend) -> None:
+        self._model = model
+        self._backend = backend
+        self._parameters = pack(model)
+        self._bound: dict[Hashable, BoundKernel] = {}
+        self._stiffness: Stiffness | None = None
+        self.is_native = backend != 'python'
+
+    def __missing__(self, key: str | tuple[str, str]) -> Callable[..., Array]:
+        if isinstance(key, str) and is_too_deep(self._model.tree, key):
+            return self.setdefault(
+                key, by_columns(self.bound(f'{key}_column'), self._model.tree.nv)
+            )
+        bound = self.bound(key) if isinstance(key, str) else self.bound(*key)
+        return self.setdefault(key, bound.fastest_call())
+
+    def bound(self, name: str, link: str | None = None) -> BoundKernel:
+        if (name, link) not in self._bound:
+            model, parameters = self._model, self._parameters
+            if link is not None:
+                if name == 'support':  # A joint supports only what lies beyond it.
+                    parameters = pack(model.with_mass_only_in(model.links_from(link)))
+                parameters = parameters + frames.pack_link(model, link)
+            self._bound[name, link] = self._bind(name, parameters)
+        return self._bound[name, link]
+
+    def hybrid(self, prescribed: tuple[int, ...]) -> BoundKernel:
+        if ('hybrid', prescribed) not in self._bound:
+            self._bound['hybrid', prescribed] = self._bind('hybrid', self._parameters, prescribed)
+        return self._bound['hybrid', prescribed]
+
+    def plant(self, ratings: Sequence[Ratings], name: str, setup: Setup) -> BoundKernel:
+        """The 'step' or the 'response' of a simulation."""
+        if setup == PLAIN:
+            return self.bound(name)
+        return self._bind(name, [*self._parameters, *(x for row in ratings for x in row)], setup)
+
+    def stiffness(self, actuation: Actuation) -> Stiffness:
+        """Kept if there are no actuators, because a control loop may simulate at every tick."""
+        stiffness = None if actuation.ratings else self._stiffness
+        stiffness = stiffness or Stiffness(actuation, self._unchecked_mass_matrix)
+        if not actuation.ratings:
+            self._stiffness = stiffness
+        return stiffness
+
+    def _unchecked_mass_matrix(self) -> Callable[[Array], Array]:
+        tree = self._model.tree
+        if is_too_deep(tree, 'mass_matrix'):
+            return by_columns(self.bound('mass_matrix_column'), tree.nv, checked=False)
+        return self.bound('mass_matrix').unchecked
+
+    def _bind(self, name: str, parameters: Sequence[float], *variant: Any) -> BoundKernel:
+        prescribed = variant[0] if name == 'hybrid' else () if name == 'forward_dynamics' else None
+        # Not a method: a cycle through a native call would never be collected.
+        explain = functools.partial(_explain, self._model, self._parameters, prescribed)
+        kernel = kernel_for(self._model.tree, name, *variant)
+        takes_q = 'q' in kernel.program.inputs
+        bound = BoundKernel(kernel, parameters, self._backend, explain if takes_q else None)
+        self.is_native &= bound.is_native
+        return bound
+
+    def require_mass(self, q: Array, prescribed: Sequence[int] = ()) -> None:
+        _raise_if_singular(self._model, self._parameters, q, prescribed)
+
+
+def _explain(
+    model: Model, parameters: Values, prescribed: Sequence[int] | None, q: Array, *_: Array
+) -> None:
+    """`prescribed` is None for a kernel that does not invert the mass matrix."""
+    require_rotations(model, q)
+    if prescribed is not None:
+        _raise_if_singular(model, parameters, q, prescribed)
+
+
+def _raise_if_singular(
+    model: Model, parameters: Values, q: Array, prescribed: Sequence[int]
+) -> None:
+    mechanism = Mechanism.unpack(model.tree, parameters)
+    matrix = np.array(crba.mass_matrix(mechanism, q.tolist()))
+    if not (matrix.size and np.isfinite(matrix).all()):
+        return
+    free = np.delete(np.arange(model.tree.nv), list(prescribed))
+    floors, joints = np.array(pivots.pivot_floors(mechanism)), model.velocity_joints()
+    massless = pivots.massless_coordinates(matrix[np.ix_(free, free)], floors[free])
+    names = list(dict.fromkeys(joints[free[index]].name for index in massless))
+    if names:
+        subject = f'joint {names[0]!r} moves'
+        if len(names) > 1:
+            subject = f'joints {listing(map(repr, names))}, alone or together, move'
+        raise SingularMassError(
+            f'the mass matrix is singular: {subject} no mass; '
+            'give the links beyond an inertial, or leave the joint out of the joints in use'
+        )

@@ -1,0 +1,177 @@
+"""Each algorithm as a kernel sees it: flat vectors of known lengths in, and one array out."""
+
+import functools
+import operator
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from robodyn_ros.dynamics import (
+    centroidal,
+    crba,
+    energy,
+    forward,
+    frames,
+    regressor,
+    rnea,
+)
+from robodyn_ros.dynamics.manifold import position_rates
+from robodyn_ros.dynamics.mechanism import Mechanism, Values
+from robodyn_ros.dynamics.vectors import Vector
+from robodyn_ros.kernels.derivatives import jacobian, rates_of
+from robodyn_ros.kernels.symbols import subroutine
+from robodyn_ros.model.tree import Tree
+from robodyn_ros.simulation import plant
+from robodyn_ros.simulation.plant import Ratings, Setup
+
+PLAIN = Setup()
+
+
+class Algorithm(NamedTuple):
+    function: Callable[..., Values]
+    inputs: Mapping[str, int]
+    shape: tuple[int, ...]
+    extra_parameters: int | None = None
+    """How many it takes besides the mechanism's, as its second argument."""
+
+
+def _flat_mass_matrix(mechanism: Mechanism, q: Values) -> Values:
+    return [entry for row in crba.mass_matrix(mechanism, q) for entry in row]
+
+
+def _tangent_jacobian(tree: Tree, outputs: Values, q: Values) -> list[list[float]]:
+    """The derivatives by q, along the motion that each entry of v stands for."""
+    rows = jacobian(outputs, q)
+    if not tree.quaternions:
+        return rows
+    directions = [position_rates(tree, q, unit) for unit in np.eye(tree.nv).tolist()]
+    return [[sum(map(operator.mul, row, along), 0.0) for along in directions] for row in rows]
+
+
+def _torque_derivatives(mechanism: Mechanism, q: Values, v: Values, a: Values) -> Values:
+    tau = rnea.inverse_dynamics(mechanism, q, v, a)
+    by_q = _tangent_jacobian(mechanism.tree, tau, q)
+    matrices = (by_q, jacobian(tau, v), crba.mass_matrix(mechanism, q))
+    return [entry for matrix in matrices for row in matrix for entry in row]
+
+
+def _torque_rate(mechanism: Mechanism, q: Values, v: Values, a: Values, change: Values) -> Values:
+    """The derivative of the torques along one change of q (as a velocity), v and a."""
+    tree = mechanism.tree
+    rates = [*position_rates(tree, q, change[: tree.nv]), *change[tree.nv :]]
+    return rates_of(rnea.inverse_dynamics(mechanism, q, v, a), [*q, *v, *a], rates)
+
+
+def _inertial_torque(mechanism: Mechanism, q: Values, a: Values) -> Values:
+    """M(q) a."""
+    weightless, rest = replace(mechanism, gravity=Vector()), [0.0] * mechanism.tree.nv
+    joints = {index: j._replace(stiffness=0.0) for index, j in mechanism.joints.items()}
+    return rnea.inverse_dynamics(replace(weightless, joints=joints), q, rest, a)
+
+
+def _center_of_mass_jacobian(mechanism: Mechanism, q: Values) -> Values:
+    center = centroidal.center_of_mass(mechanism, q)
+    return [entry for row in _tangent_jacobian(mechanism.tree, center, q) for entry in row]
+
+
+def _hybrid(tree: Tree, prescribed: tuple[int, ...]) -> Algorithm:
+    def function(mechanism: Mechanism, q: Values, v: Values, a: Values, tau: Values) -> Values:
+        given = {index: a[index] for index in prescribed}
+        accelerations, torques = forward.hybrid_dynamics(mechanism, q, v, tau, given)
+        return accelerations + torques
+
+    inputs = {'q': tree.nq} | dict.fromkeys(('v', 'a', 'tau'), tree.nv)
+    return Algorithm(function, inputs, (2, tree.nv))
+
+
+def _respond(
+    setup: Setup, mechanism: Mechanism, ratings: Values, state: Values, inputs: Values
+) -> plant.Response:
+    """`inputs` are the torques, a command for each channel, and the lag."""
+    tau, commands = inputs[: mechanism.tree.nv], inputs[mechanism.tree.nv : -1]
+    return plant.respond(mechanism, setup, _unpack(ratings), state, tau, commands, inputs[-1])
+
+
+def _unpack(ratings: Values) -> list[Ratings]:
+    size = len(Ratings._fields)
+    return [Ratings(*ratings[start : start + size]) for start in range(0, len(ratings), size)]
+
+
+def _response(tree: Tree, setup: Setup = PLAIN) -> Algorithm:
+    def function(*arguments: Any) -> Values:
+        return [entry for part in _respond(setup, *arguments) for entry in part]
+
+    size, channels = setup.state_size(tree), len(setup.channels)
+    motors = sum(channel.mode.endswith('motor') for channel in setup.channels)
+    inputs = {'state': size, 'input': tree.nv + channels + 1}
+    return Algorithm(function, inputs, (size + tree.nv + motors,), len(Ratings._fields) * channels)
+
+
+def _step(tree: Tree, setup: Setup = PLAIN) -> Algorithm:
+    """Its input is the torques, the step's length, and three samples of each channel's command."""
+    size, channels = setup.state_size(tree), len(setup.channels)
+
+    def function(mechanism: Mechanism, ratings: Values, state: Values, inputs: Values) -> Values:
+        if not tree.nv:
+            return state
+        tau, step, samples = inputs[: tree.nv], inputs[tree.nv], inputs[tree.nv + 1 :]
+        routine = subroutine(
+            lambda x: _respond(setup, mechanism, ratings, x[:size], x[size:]).rates
+        )
+
+        def rates(_: float, at: Values, commands: Values, lag: float) -> Values:
+            return routine([*at, *tau, *commands, lag])
+
+        return plant.take_step(tree, setup, _unpack(ratings), rates, state, samples, step)
+
+    inputs = {'state': size, 'input': tree.nv + 1 + 3 * channels}
+    return Algorithm(function, inputs, (size,), len(Ratings._fields) * channels)
+
+
+_WITH_VARIANTS: dict[str, Callable[..., Algorithm]] = {
+    'hybrid': _hybrid,
+    'response': _response,
+    'step': _step,
+}
+
+
+def _fixed(tree: Tree) -> dict[str, Algorithm]:
+    nq, nv = tree.nq, tree.nv
+    q, state = {'q': nq}, {'q': nq, 'v': nv}
+    motion, columns = state | {'a': nv}, len(regressor.COLUMNS) * len(tree.bodies)
+    wrenches = {'wrenches': 6 * (len(tree.bodies) + 1)}
+    link = frames.link_parameter_count(tree)
+    jacobians = {
+        f'{frame}{suffix}': Algorithm(
+            functools.partial(function, local=frame == 'local'), inputs, (6, nv), link
+        )
+        for frame in ('world', 'local')
+        for suffix, function, inputs in (
+            ('', frames.jacobian, q),
+            ('_derivative', frames.jacobian_derivative, state),
+        )
+    }
+    return jacobians | {
+        'inverse_dynamics': Algorithm(rnea.inverse_dynamics, motion, (nv,)),
+        'forward_dynamics': Algorithm(forward.forward_dynamics, state | {'tau': nv}, (nv,)),
+        'derivatives': Algorithm(_torque_derivatives, motion, (3, nv, nv)),
+        'derivatives_column': Algorithm(_torque_rate, motion | {'change': 3 * nv}, (nv,)),
+        'mass_matrix_column': Algorithm(_inertial_torque, q | {'a': nv}, (nv,)),
+        'regressor': Algorithm(regressor.regressor, motion, (nv, columns)),
+        'gravity_torque': Algorithm(rnea.gravity_torque, q, (nv,)),
+        'wrench_torque': Algorithm(rnea.wrench_torque, q | wrenches, (nv,)),
+        'mass_matrix': Algorithm(_flat_mass_matrix, q, (nv, nv)),
+        'energy': Algorithm(energy.energy, state, (3,)),
+        'center_of_mass': Algorithm(centroidal.center_of_mass, q, (3,)),
+        'center_of_mass_jacobian': Algorithm(_center_of_mass_jacobian, q, (3, nv)),
+        'momentum': Algorithm(centroidal.momentum, state, (6,)),
+        'pose': Algorithm(frames.pose, q, (4, 4), link),
+        'support': Algorithm(frames.supporting_wrench, motion | wrenches, (6,), link),
+    }
+
+
+def algorithm_for(tree: Tree, name: str, *variant: Hashable) -> Algorithm:
+    build = _WITH_VARIANTS.get(name)
+    return build(tree, *variant) if build else _fixed(tree)[name]

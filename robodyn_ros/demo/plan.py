@@ -1,0 +1,98 @@
+"""Choose joints, a motion and gains that suit whatever robot the demo is given."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robodyn_ros._util.arrays import Array
+from robodyn_ros.errors import SingularMassError
+from robodyn_ros.model.joints import Joint
+from robodyn_ros.robot import Robot
+
+DURATION = 3.0
+_SWING = 1.5
+"""Seconds for one swing out and back."""
+# In 1/s: the PD term's natural frequency, and the fastest decay that a 1 kHz loop keeps stable.
+_FREQUENCY = 40.0
+_FASTEST_DECAY = 160.0
+_PUSH_A_KILOGRAM = 1.25
+
+
+@dataclass(frozen=True)
+class Plan:
+    robot: Robot
+    pose: Array
+    reach: Array
+
+    @classmethod
+    def for_robot(cls, robot: Robot) -> 'Plan':
+        robot = robot.with_joints([n for n in robot.joint_names if n not in robot.compound_joints])
+        robot = robot.with_joints(_joints_that_move_mass(robot))
+        pose, reach = np.array([_travel(joint) for joint in robot.model.coordinate_joints()]).T
+        return cls(robot, pose, reach)
+
+    def motion(self, times: Array) -> tuple[Array, Array, Array]:
+        """q, v and a: swings that start and end without a step in acceleration."""
+        rate = np.pi / _SWING
+        phase = rate * np.clip(times, 0.0, DURATION)[:, None]
+        s, c = np.sin(phase), np.cos(phase)
+        return (
+            self.pose + self.reach * s**4,
+            self.reach * 4 * rate * s**3 * c,
+            self.reach * rate**2 * (12 * s**2 * c**2 - 4 * s**4),
+        )
+
+    def peak_torques(self) -> Array:
+        torques = self.robot.inverse_dynamics(*self.motion(np.linspace(0.0, _SWING, 30)))
+        peaks: Array = np.abs(torques).max(axis=0)
+        return peaks
+
+    def push(self, time: float) -> tuple[str, Array]:
+        """A link halfway out, and a push on its centre in the direction that moves the arm most."""
+        link = self.robot.model.coordinate_joints()[self.robot.nv // 2].child
+        centre = self.robot.model.links[link].com
+        wrenches = np.vstack([np.eye(3), np.cross(centre, np.eye(3)).T])
+        jacobian = self.robot.jacobian(self.motion(np.array([time]))[0][0], link, 'local')
+        direction = np.linalg.svd(jacobian.T @ wrenches)[2][0]
+        moving_mass = self.robot.model.body_inertias()[1:, 0].sum()
+        return link, wrenches @ direction * float(f'{_PUSH_A_KILOGRAM * moving_mass:.2g}')
+
+    def command_parameters(self) -> dict[str, object]:
+        q = self.motion(np.linspace(0.0, _SWING, 30))[0]
+        mobility = np.linalg.inv(self.robot.mass_matrix(q))
+        inertia = 1.0 / np.abs(np.diagonal(mobility, axis1=1, axis2=2)).max(axis=0)
+        kd = 1.4 * _FREQUENCY * inertia
+        scale = min(1.0, _FASTEST_DECAY / np.abs(np.linalg.eigvals(mobility * kd)).max())
+        # Many URDFs have no effort limits, or placeholders.
+        needed = 3.0 * self.peak_torques() + 1.0
+        return {
+            'commands.kp': (scale * _FREQUENCY**2 * inertia).tolist(),
+            'commands.kd': (scale * kd).tolist(),
+            'commands.effort_limits': needed.tolist(),
+            'commands.torque_rate_limit': np.maximum(1000.0, 20.0 * needed).tolist(),
+            # Without feedforward the arm strays far, which is the point of the comparison.
+            'commands.max_tracking_error': 10.0,
+            'commands.max_speeds': 100.0,
+        }
+
+
+def _travel(joint: Joint) -> tuple[float, float]:
+    """Where a joint starts, which is away from the often singular zero, and how far it swings."""
+    lower, upper = joint.limits.lower, joint.limits.upper
+    typical = 0.15 if joint.kind == 'prismatic' else 0.8
+    reach = min(typical, (upper - lower) / 3.0, 0.3 * joint.limits.velocity)
+    return min(max(typical, lower + 0.5 * reach), upper - 1.5 * reach), reach
+
+
+def _joints_that_move_mass(robot: Robot) -> list[str]:
+    """Leave out those, such as a massless finger, for which no simulation is possible."""
+    poses = {joint.name: _travel(joint)[0] for joint in robot.model.coordinate_joints()}
+    matrix = robot.mass_matrix(list(poses.values()))
+    chosen: list[int] = []
+    for index in range(robot.nv):
+        block = matrix[np.ix_([*chosen, index], [*chosen, index])]
+        if np.linalg.eigvalsh(block)[0] > 1e-9 * np.abs(matrix).max():
+            chosen.append(index)
+    if not chosen:
+        raise SingularMassError('no joint of this robot moves any mass')
+    return [robot.joint_names[index] for index in chosen]

@@ -1,0 +1,1 @@
+"""Readers and writers of robot descriptions: URDF, SDF and Denavit-Hartenberg tables."""

@@ -1,0 +1,75 @@
+"""Couple the joints of a URDF that share an actuator through SimpleTransmission."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from robodyn_ros.errors import Problem, unknown
+from robodyn_ros.model.bounds import MOST_PARTS, require_within
+from robodyn_ros.model.formats.elements import Reader
+from robodyn_ros.model.formats.xml_document import Element
+from robodyn_ros.model.joints import Joint, Mimic
+
+
+class _Gear(NamedTuple):
+    """The joint's position is the actuator's / reduction + offset."""
+
+    joint: str
+    reduction: float
+    offset: float
+    reader: Reader
+
+
+def couple_by_transmissions(
+    robot: Element, joints: Mapping[str, Joint], problems: list[Problem]
+) -> dict[str, Joint]:
+    """Of an actuator's joints, the first in the URDF keeps its coordinate; the others mimic it."""
+    parents = [robot, *robot.find_all('ros2_control')]
+    elements = [element for parent in parents for element in parent.find_all('transmission')]
+    require_within('transmissions', len(elements), MOST_PARTS)
+    gears: dict[str, dict[str, _Gear]] = defaultdict(dict)
+    for element in elements:
+        reader = Reader(element, 'urdf', problems)
+        kinds = [reader.child(element, tag).text for tag in ('type', 'plugin')]
+        kind = next(filter(None, kinds), element.attributes.get('type', ''))
+        if kind.rpartition('/')[2] != 'SimpleTransmission':
+            reader.note('transmission', element, f'type {kind!r:.80} couples nothing here')
+            continue
+        actuator, gear = _read_gear(reader, joints)
+        gears[actuator].setdefault(gear.joint, gear)
+
+    coupled, order = dict(joints), {name: index for index, name in enumerate(joints)}
+    for shared in gears.values():
+        leader, *followers = sorted(
+            shared.values(), key=lambda gear: (bool(coupled[gear.joint].mimic), order[gear.joint])
+        )
+        for gear in followers:
+            if coupled[gear.joint].mimic:
+                cause = f'joint {gear.joint!r} already follows another, and keeps to that'
+                gear.reader.note('transmission', gear.reader.element, cause)
+                continue
+            ratio = leader.reduction / gear.reduction
+            mimic = Mimic(leader.joint, ratio, gear.offset - ratio * leader.offset)
+            coupled[gear.joint] = replace(joints[gear.joint], mimic=mimic)
+    return coupled
+
+
+def _read_gear(reader: Reader, joints: Mapping[str, Joint]) -> tuple[str, _Gear]:
+    element = reader.element
+    joint, actuator = reader.child(element, 'joint'), reader.child(element, 'actuator')
+    name, moving = reader.text(joint, 'name'), [name for name in joints if joints[name].moves]
+    if name not in moving:
+        raise reader.error(joint, unknown('moving joint', name, moving))
+    # The PR2's files, ros_control and ros2_control each have their own place for it.
+    stated = [
+        found
+        for parent in (actuator, joint, element)
+        for tag in ('mechanicalReduction', 'mechanical_reduction')
+        for found in parent.find_all(tag)
+    ]
+    reduction = reader.content(stated[0], 1.0)[0] if stated else 1.0
+    if reduction == 0.0:
+        raise reader.error(stated[0], 'its reduction is zero')
+    gear = _Gear(name, reduction, reader.value(joint, 'offset'), reader)
+    return reader.text(actuator, 'name'), gear

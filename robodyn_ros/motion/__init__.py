@@ -1,0 +1,1 @@
+"""Trajectories: checking and interpolating them, designing excitations, and playing them back."""

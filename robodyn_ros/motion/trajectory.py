@@ -1,0 +1,121 @@
+"""A checked list of waypoints, and the polynomials between them."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from robodyn_ros._util.arrays import LARGEST, Array, why_unusable
+from robodyn_ros.errors import ArgumentError, listing, unknown
+
+_FIELDS = ('positions', 'velocities', 'accelerations')
+
+
+class Waypoint(NamedTuple):
+    time: float
+    positions: Sequence[float]
+    velocities: Sequence[float] = ()
+    accelerations: Sequence[float] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Waypoints:
+    columns: list[int]
+    """Where each of its joints stands among the joints in use."""
+    times: Array
+    values: Array
+    """Shape (3, points, joints): positions, velocities and accelerations, zero where absent."""
+    orders: list[int]
+    """How many of those three each point carries."""
+
+    @classmethod
+    def checked(
+        cls, names: Sequence[str], points: Sequence[Waypoint], valid: Sequence[str]
+    ) -> Waypoints:
+        """Raises ArgumentError with the first fault."""
+        if not names or not points:
+            raise ArgumentError(f'it has no {"points" if names else "joint names"}')
+        for name in names:
+            if name not in valid:
+                raise ArgumentError(unknown('joint', name, valid))
+        if len(set(names)) < len(names):
+            raise ArgumentError(f'it names a joint twice: {listing(names)}')
+        times = np.array([point.time for point in points])
+        if times[0] < 0.0:
+            raise ArgumentError(f'the time of point 0 is negative ({times[0]:g} s)')
+        for index in np.flatnonzero(np.diff(times) <= 0.0)[:1]:
+            raise ArgumentError(
+                f'its times are out of order: point {index + 1} is at {times[index + 1]:g} s, '
+                f'after one at {times[index]:g} s'
+            )
+        values = np.zeros((3, len(points), len(names)))
+        orders = [_copy_point(point, index, values) for index, point in enumerate(points)]
+        for kind, index, column in np.argwhere(~(np.abs(values) <= LARGEST))[:1]:
+            cause = why_unusable(values[kind, index, column])
+            raise ArgumentError(f'point {index} has among its {_FIELDS[kind]} {cause}')
+        return cls([valid.index(name) for name in names], times, values, orders)
+
+    def widened(self, positions: Sequence[float]) -> Array:
+        """`values` over as many joints as `positions`, which is where the others stand still."""
+        values = np.zeros((3, len(self.times), len(positions)))
+        values[0] = positions
+        values[:, :, self.columns] = self.values
+        return values
+
+
+def _copy_point(point: Waypoint, index: int, values: Array) -> int:
+    for kind, given in enumerate(point[1:]):
+        if len(given) == values.shape[2]:
+            values[kind, index] = given
+        elif len(given) or kind == 0:
+            raise ArgumentError(
+                f'wrong length: point {index} has {len(given)} {_FIELDS[kind]} '
+                f'for {values.shape[2]} joints'
+            )
+    return 1 if not len(point.velocities) else 3 if len(point.accelerations) else 2
+
+
+def _hermite(order: int) -> Array:
+    """Maps `order` derivatives at s = 0, then at s = 1, to the coefficients of 1, s, s²..."""
+    size = 2 * order
+    powers = [np.polynomial.Polynomial.basis(power) for power in range(size)]
+    rows = [[p.deriv(k)(end) for p in powers] for end in (0.0, 1.0) for k in range(order)]
+    coefficients = np.zeros((6, size))
+    coefficients[:size] = np.round(np.linalg.inv(rows), 9)
+    return coefficients
+
+
+_HERMITE = {order: _hermite(order) for order in (1, 2, 3)}
+
+
+class Spline:
+    """Linear, cubic or quintic between two points, by the least that both of them carry."""
+
+    def __init__(self, times: Array, values: Array, orders: Sequence[int]) -> None:
+        self._times: list[float] = times.tolist()
+        self._values, self._orders = values, orders
+        self._end = values[:, -1] * [[1.0], [0.0], [0.0]]
+        self._segment = -1
+        self._coefficients = np.empty(0)
+
+    def sample(self, time: float) -> Array:
+        """Rows of position, velocity and acceleration. After its end, the last pose at rest."""
+        segment = max(bisect_right(self._times, time) - 1, 0)
+        if segment == len(self._times) - 1:
+            return self._end
+        start, length = self._times[segment], self._times[segment + 1] - self._times[segment]
+        if segment != self._segment:
+            order = min(self._orders[segment : segment + 2])
+            scales = length ** np.arange(order)[:, None]
+            ends = [self._values[:order, point] * scales for point in (segment, segment + 1)]
+            self._segment, self._coefficients = segment, _HERMITE[order] @ np.vstack(ends)
+        s, rate = max(time - start, 0.0) / length, 1.0 / length
+        powers = [1.0, s, s * s, s**3, s**4, s**5]
+        slopes = [0.0] + [k * powers[k - 1] * rate for k in range(1, 6)]
+        curvatures = [0.0] + [k * slopes[k - 1] * rate for k in range(1, 6)]
+        sample: Array = np.array([powers, slopes, curvatures]) @ self._coefficients
+        return sample

@@ -1,0 +1,18 @@
+import numpy as np
+
+from robodyn_ros import Robot
+from robodyn_ros.estimation.collision import CollisionMonitor
+from robodyn_ros.robot.simulated_arm import SimulatedArm
+from support.robots import ARM
+
+
+def test_the_reported_effort_explains_the_motion_however_the_commands_jump():
+    robot, random = Robot.from_urdf(ARM), np.random.default_rng(0)
+    arm, monitor = SimulatedArm(robot, [0.3, -0.8]), CollisionMonitor(robot)
+    for tick in range(400):
+        arm.command(robot.gravity_torque(arm.position) + random.uniform(-1, 1, 2))
+        arm.advance(1e-3)
+        monitor.update(tick * 1e-3, arm.position, arm.velocity, arm.measured_effort())
+        assert monitor.bands.sizes.max() < 1e-4
+    assert monitor.is_ready
+    assert arm.velocity.all()
