@@ -85,9 +85,9 @@ setup(
         (f'share/{PACKAGE}/launch', glob('launch/*.launch.*')),
         (f'share/{PACKAGE}/config', glob('config/*.*')),
     ],
-    install_requires=['numpy>=1.21', 'PyYAML'],
+    install_requires=['beautifulsoup4>=4.10', 'numpy>=1.21', 'PyYAML'],
     extras_require={
-        'tools': ['matplotlib', 'rich', 'rosbags', 'scipy', 'xacro'],
+        'tools': ['Jinja2', 'matplotlib', 'rich', 'rosbags', 'scipy', 'xacro'],
         'test': ['pytest'],
     },
     entry_points={'console_scripts': [f'{name} = {main}' for name, main in PROGRAMS.items()]},
