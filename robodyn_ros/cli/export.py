@@ -16,6 +16,7 @@ from robodyn_ros.cli import Result, arguments
 from robodyn_ros.cli.output import one_line, print_problems
 from robodyn_ros.codegen.c_export import standalone_c
 from robodyn_ros.errors import ArgumentError, Problem, listing
+from robodyn_ros.model.drive import DRIVE_FIELDS
 from robodyn_ros.model.formats.urdf_export import updated_urdf
 from robodyn_ros.model.formats.xml_document import root_tag
 from robodyn_ros.model.model import Model
@@ -24,15 +25,9 @@ from robodyn_ros.robot import Robot
 
 # Any other name gets a URDF, which these would belie.
 _NOT_WRITTEN = ('.cc', '.cpp', '.hpp', '.sdf', '.yaml', '.yml')
-_NOT_IN_URDF = (
-    'rotor_inertia',
-    'stiffness',
-    'position_offset',
-    'friction_speed',
-    'scale',
-    'offset',
-    'coupling',
-)
+# The first two are written. The others matter only with a stiffness, and only to a log's effort.
+_NOT_MISSED = ('damping', 'friction', 'rest_position', 'effort_cutoff')
+_NOT_IN_URDF = [name for name in (*DRIVE_FIELDS, 'coupling') if name not in _NOT_MISSED]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,6 +14,7 @@ from robodyn_ros.estimation.filters import smooth, without_effort_lag
 from robodyn_ros.estimation.identification import Identification
 from robodyn_ros.estimation.identification.conversion import calibrated
 from robodyn_ros.logs import Log
+from robodyn_ros.model.drive import REGRESSOR_FIELDS, fields_of
 from robodyn_ros.robot import Robot
 
 _PLOTTED_SECONDS = 60.0
@@ -21,12 +22,10 @@ _GROUPS = {
     'mass': ('mass',),
     'centre of mass': ('mx', 'my', 'mz'),
     'inertia': ('ixx', 'ixy', 'ixz', 'iyy', 'iyz', 'izz'),
-    'rotor inertia': ('rotor_inertia',),
-    'damping': ('damping',),
-    'friction': ('friction',),
+    **{name.replace('_', ' '): (name,) for name in REGRESSOR_FIELDS},
     'offset': ('offset',),
 }
-_JOINT_VALUES = ('rotor_inertia', 'damping', 'friction', 'friction_speed', 'offset', 'scale')
+_JOINT_VALUES = (*fields_of('inertia', 'damping', 'friction'), 'offset', 'scale')
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c1e21; background: #fff;
        max-width: 68rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }

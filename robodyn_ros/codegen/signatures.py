@@ -18,7 +18,8 @@ from robodyn_ros.dynamics import (
     rnea,
 )
 from robodyn_ros.dynamics.manifold import position_rates
-from robodyn_ros.dynamics.mechanism import Mechanism, Values
+from robodyn_ros.dynamics.mechanism import Mechanism
+from robodyn_ros.dynamics.scalars import Scalars
 from robodyn_ros.dynamics.vectors import Vector
 from robodyn_ros.kernels.derivatives import jacobian, rates_of
 from robodyn_ros.kernels.symbols import subroutine
@@ -30,18 +31,18 @@ PLAIN = Setup()
 
 
 class Algorithm(NamedTuple):
-    function: Callable[..., Values]
+    function: Callable[..., Scalars]
     inputs: Mapping[str, int]
     shape: tuple[int, ...]
     extra_parameters: int | None = None
     """How many it takes besides the mechanism's, as its second argument."""
 
 
-def _flat_mass_matrix(mechanism: Mechanism, q: Values) -> Values:
+def _flat_mass_matrix(mechanism: Mechanism, q: Scalars) -> Scalars:
     return [entry for row in crba.mass_matrix(mechanism, q) for entry in row]
 
 
-def _tangent_jacobian(tree: Tree, outputs: Values, q: Values) -> list[list[float]]:
+def _tangent_jacobian(tree: Tree, outputs: Scalars, q: Scalars) -> list[list[float]]:
     """The derivatives by q, along the motion that each entry of v stands for."""
     rows = jacobian(outputs, q)
     if not tree.quaternions:
@@ -50,34 +51,35 @@ def _tangent_jacobian(tree: Tree, outputs: Values, q: Values) -> list[list[float
     return [[sum(map(operator.mul, row, along), 0.0) for along in directions] for row in rows]
 
 
-def _torque_derivatives(mechanism: Mechanism, q: Values, v: Values, a: Values) -> Values:
+def _torque_derivatives(mechanism: Mechanism, q: Scalars, v: Scalars, a: Scalars) -> Scalars:
     tau = rnea.inverse_dynamics(mechanism, q, v, a)
     by_q = _tangent_jacobian(mechanism.tree, tau, q)
     matrices = (by_q, jacobian(tau, v), crba.mass_matrix(mechanism, q))
     return [entry for matrix in matrices for row in matrix for entry in row]
 
 
-def _torque_rate(mechanism: Mechanism, q: Values, v: Values, a: Values, change: Values) -> Values:
+def _torque_rate(
+    mechanism: Mechanism, q: Scalars, v: Scalars, a: Scalars, change: Scalars
+) -> Scalars:
     """The derivative of the torques along one change of q (as a velocity), v and a."""
     tree = mechanism.tree
     rates = [*position_rates(tree, q, change[: tree.nv]), *change[tree.nv :]]
     return rates_of(rnea.inverse_dynamics(mechanism, q, v, a), [*q, *v, *a], rates)
 
 
-def _inertial_torque(mechanism: Mechanism, q: Values, a: Values) -> Values:
+def _inertial_torque(mechanism: Mechanism, q: Scalars, a: Scalars) -> Scalars:
     """M(q) a."""
-    weightless, rest = replace(mechanism, gravity=Vector()), [0.0] * mechanism.tree.nv
-    joints = {index: j._replace(stiffness=0.0) for index, j in mechanism.joints.items()}
-    return rnea.inverse_dynamics(replace(weightless, joints=joints), q, rest, a)
+    weightless = replace(mechanism, gravity=Vector()).with_scaled_drives(spring=0.0)
+    return rnea.inverse_dynamics(weightless, q, [0.0] * mechanism.tree.nv, a)
 
 
-def _center_of_mass_jacobian(mechanism: Mechanism, q: Values) -> Values:
+def _center_of_mass_jacobian(mechanism: Mechanism, q: Scalars) -> Scalars:
     center = centroidal.center_of_mass(mechanism, q)
     return [entry for row in _tangent_jacobian(mechanism.tree, center, q) for entry in row]
 
 
 def _hybrid(tree: Tree, prescribed: tuple[int, ...]) -> Algorithm:
-    def function(mechanism: Mechanism, q: Values, v: Values, a: Values, tau: Values) -> Values:
+    def function(mechanism: Mechanism, q: Scalars, v: Scalars, a: Scalars, tau: Scalars) -> Scalars:
         given = {index: a[index] for index in prescribed}
         accelerations, torques = forward.hybrid_dynamics(mechanism, q, v, tau, given)
         return accelerations + torques
@@ -87,20 +89,20 @@ def _hybrid(tree: Tree, prescribed: tuple[int, ...]) -> Algorithm:
 
 
 def _respond(
-    setup: Setup, mechanism: Mechanism, ratings: Values, state: Values, inputs: Values
+    setup: Setup, mechanism: Mechanism, ratings: Scalars, state: Scalars, inputs: Scalars
 ) -> plant.Response:
     """`inputs` are the torques, a command for each channel, and the lag."""
     tau, commands = inputs[: mechanism.tree.nv], inputs[mechanism.tree.nv : -1]
     return plant.respond(mechanism, setup, _unpack(ratings), state, tau, commands, inputs[-1])
 
 
-def _unpack(ratings: Values) -> list[Ratings]:
+def _unpack(ratings: Scalars) -> list[Ratings]:
     size = len(Ratings._fields)
     return [Ratings(*ratings[start : start + size]) for start in range(0, len(ratings), size)]
 
 
 def _response(tree: Tree, setup: Setup = PLAIN) -> Algorithm:
-    def function(*arguments: Any) -> Values:
+    def function(*arguments: Any) -> Scalars:
         return [entry for part in _respond(setup, *arguments) for entry in part]
 
     size, channels = setup.state_size(tree), len(setup.channels)
@@ -113,7 +115,9 @@ def _step(tree: Tree, setup: Setup = PLAIN) -> Algorithm:
     """Its input is the torques, the step's length, and three samples of each channel's command."""
     size, channels = setup.state_size(tree), len(setup.channels)
 
-    def function(mechanism: Mechanism, ratings: Values, state: Values, inputs: Values) -> Values:
+    def function(
+        mechanism: Mechanism, ratings: Scalars, state: Scalars, inputs: Scalars
+    ) -> Scalars:
         if not tree.nv:
             return state
         tau, step, samples = inputs[: tree.nv], inputs[tree.nv], inputs[tree.nv + 1 :]
@@ -121,7 +125,7 @@ def _step(tree: Tree, setup: Setup = PLAIN) -> Algorithm:
             lambda x: _respond(setup, mechanism, ratings, x[:size], x[size:]).rates
         )
 
-        def rates(_: float, at: Values, commands: Values, lag: float) -> Values:
+        def rates(_: float, at: Scalars, commands: Scalars, lag: float) -> Scalars:
             return routine([*at, *tau, *commands, lag])
 
         return plant.take_step(tree, setup, _unpack(ratings), rates, state, samples, step)

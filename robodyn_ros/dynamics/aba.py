@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from robodyn_ros.dynamics.drives import drive_torques
+from robodyn_ros.dynamics.friction import drive_torques
 from robodyn_ros.dynamics.kinematics import joint_columns, relative_poses
-from robodyn_ros.dynamics.mechanism import Mechanism, Values
+from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.pivots import pivot_floors
 from robodyn_ros.dynamics.regrouping import regrouped_inertias
 from robodyn_ros.dynamics.rnea import net_forces
-from robodyn_ros.dynamics.scalars import Scalar, reciprocal
+from robodyn_ros.dynamics.scalars import Scalar, Scalars, reciprocal
 from robodyn_ros.dynamics.spatial import Force, Motion, Transform
 from robodyn_ros.model.tree import ROOT
 
@@ -20,7 +20,7 @@ class _Response(NamedTuple):
     reaction: Force
 
 
-def articulated_body(mechanism: Mechanism, q: Values, v: Values, tau: Values) -> list[Scalar]:
+def articulated_body(mechanism: Mechanism, q: Scalars, v: Scalars, tau: Scalars) -> list[Scalar]:
     """Bodies' accelerations count from those of coasting, in which no joint accelerates."""
     tree, coasting = mechanism.tree, [0.0] * mechanism.tree.nv
     relative = relative_poses(mechanism, q)
@@ -42,7 +42,7 @@ def articulated_body(mechanism: Mechanism, q: Values, v: Values, tau: Values) ->
 
 
 def _responses(
-    mechanism: Mechanism, relative: list[Transform], forces: list[Force], torques: Values
+    mechanism: Mechanism, relative: list[Transform], forces: list[Force], torques: Scalars
 ) -> dict[int, _Response]:
     """Inward: each body hands its parent the inertia and the force that its joint does not take."""
     inertias = [inertia.articulated() for inertia in regrouped_inertias(mechanism)]
@@ -53,7 +53,7 @@ def _responses(
         inertia, bias = inertias[body.index], biases[body.index]
         for coordinate, motion in reversed(joint_columns(body)):
             force = inertia @ motion
-            pivot = motion.dot(force) + mechanism.joints[body.index].rotor_inertia
+            pivot = motion.dot(force) + mechanism.drives[body.index].rotor_inertia
             mobility = reciprocal(pivot, floors[coordinate])
             surplus, reaction = torques[coordinate] - motion.dot(bias), force * mobility
             responses[coordinate] = _Response(surplus * mobility, reaction)

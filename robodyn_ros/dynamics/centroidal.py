@@ -1,13 +1,13 @@
 """The centre of mass and the momentum of the whole robot, in the world's axes."""
 
 from robodyn_ros.dynamics.kinematics import body_velocities, relative_poses, world_poses
-from robodyn_ros.dynamics.mechanism import Mechanism, Values
-from robodyn_ros.dynamics.scalars import Scalar, reciprocal
+from robodyn_ros.dynamics.mechanism import Mechanism
+from robodyn_ros.dynamics.scalars import Scalar, Scalars, reciprocal
 from robodyn_ros.dynamics.spatial import Force, Transform
 from robodyn_ros.dynamics.vectors import Vector
 
 
-def center_of_mass(mechanism: Mechanism, q: Values) -> list[Scalar]:
+def center_of_mass(mechanism: Mechanism, q: Scalars) -> list[Scalar]:
     """Of every link, those that are fixed to the world included."""
     poses = world_poses(mechanism.tree, relative_poses(mechanism, q))
     mass, moment = 0.0, Vector()
@@ -17,7 +17,7 @@ def center_of_mass(mechanism: Mechanism, q: Values) -> list[Scalar]:
     return list(moment * reciprocal(mass, 0.0))
 
 
-def momentum(mechanism: Mechanism, q: Values, v: Values) -> list[Scalar]:
+def momentum(mechanism: Mechanism, q: Scalars, v: Scalars) -> list[Scalar]:
     """Linear, then angular about the centre of mass."""
     tree, relative = mechanism.tree, relative_poses(mechanism, q)
     poses, velocities = world_poses(tree, relative), body_velocities(tree, relative, v)

@@ -1,15 +1,15 @@
 """The mass matrix by the composite-rigid-body algorithm."""
 
-from robodyn_ros.dynamics.drives import rotor_mass_matrix
+from robodyn_ros.dynamics.friction import rotor_mass_matrix
 from robodyn_ros.dynamics.kinematics import joint_columns, relative_poses
-from robodyn_ros.dynamics.mechanism import Mechanism, Values
+from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.regrouping import regrouped_inertias
-from robodyn_ros.dynamics.scalars import Scalar
+from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.dynamics.spatial import Force, Motion
 from robodyn_ros.model.tree import ROOT
 
 
-def mass_matrix(mechanism: Mechanism, q: Values) -> list[list[Scalar]]:
+def mass_matrix(mechanism: Mechanism, q: Scalars) -> list[list[Scalar]]:
     """M(q), exactly symmetric: each entry is computed once and added on both sides."""
     bodies = mechanism.tree.bodies
     relative = relative_poses(mechanism, q)

@@ -1,14 +1,14 @@
 """Kinetic and potential energy."""
 
-from robodyn_ros.dynamics.drives import unit_spring
+from robodyn_ros.dynamics.friction import unit_spring
 from robodyn_ros.dynamics.kinematics import body_velocities, combine, relative_poses
-from robodyn_ros.dynamics.mechanism import Mechanism, Values
+from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.regrouping import regrouped_inertias
-from robodyn_ros.dynamics.scalars import Scalar
+from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.model.tree import ROOT
 
 
-def energy(mechanism: Mechanism, q: Values, v: Values) -> list[Scalar]:
+def energy(mechanism: Mechanism, q: Scalars, v: Scalars) -> list[Scalar]:
     """Kinetic, potential and total. Heights count from the world's origin, for every link."""
     tree = mechanism.tree
     relative, inertias = relative_poses(mechanism, q), regrouped_inertias(mechanism)
@@ -21,9 +21,9 @@ def energy(mechanism: Mechanism, q: Values, v: Values) -> list[Scalar]:
         carried[body.parent] += carried[body.index].to_parent(relative[body.index])
     potential = -mechanism.gravity.dot(carried[ROOT].to_parent(relative[ROOT]).moment)
     for body in tree.bodies:
-        joint = mechanism.joints[body.index]
-        for drive in body.drives:
-            speed = combine(drive, v)
-            kinetic += 0.5 * joint.rotor_inertia * speed * speed
-        potential += joint.stiffness * unit_spring(mechanism, body, q)[0]
+        drive = mechanism.drives[body.index]
+        for ratios in body.drives:
+            speed = combine(ratios, v)
+            kinetic += 0.5 * drive.rotor_inertia * speed * speed
+        potential += drive.stiffness * unit_spring(mechanism, body, q)[0]
     return [kinetic, potential, kinetic + potential]

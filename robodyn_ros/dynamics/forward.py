@@ -4,17 +4,17 @@ from collections.abc import Mapping
 
 from robodyn_ros.dynamics.aba import articulated_body
 from robodyn_ros.dynamics.crba import mass_matrix
-from robodyn_ros.dynamics.mechanism import Mechanism, Values
+from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.pivots import pivot_floors
 from robodyn_ros.dynamics.rnea import inverse_dynamics
-from robodyn_ros.dynamics.scalars import Scalar, reciprocal
+from robodyn_ros.dynamics.scalars import Scalar, Scalars, reciprocal
 
 
 def forward_dynamics(
     mechanism: Mechanism,
-    q: Values,
-    v: Values,
-    tau: Values,
+    q: Scalars,
+    v: Scalars,
+    tau: Scalars,
     given: Mapping[int, Scalar] | None = None,
 ) -> list[Scalar]:
     """Coordinates whose acceleration is `given` keep it, whatever their torque."""
@@ -36,7 +36,7 @@ def forward_dynamics(
 
 
 def hybrid_dynamics(
-    mechanism: Mechanism, q: Values, v: Values, tau: Values, given: Mapping[int, Scalar]
+    mechanism: Mechanism, q: Scalars, v: Scalars, tau: Scalars, given: Mapping[int, Scalar]
 ) -> tuple[list[Scalar], list[Scalar]]:
     """All accelerations and torques, from `given` accelerations and the others' torques."""
     a = forward_dynamics(mechanism, q, v, tau, given)
@@ -44,7 +44,7 @@ def hybrid_dynamics(
     return a, [needed[index] if index in given else x for index, x in enumerate(tau)]
 
 
-def _solve(matrix: list[list[Scalar]], right: list[Scalar], floors: Values) -> list[Scalar]:
+def _solve(matrix: list[list[Scalar]], right: list[Scalar], floors: Scalars) -> list[Scalar]:
     """Solve M x = right in place, by M = Lᵀ D L.
 
     Going from the last coordinate to the first keeps the zeros between a tree's branches.

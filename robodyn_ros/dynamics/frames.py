@@ -12,9 +12,9 @@ from robodyn_ros.dynamics.kinematics import (
     relative_poses,
     world_poses,
 )
-from robodyn_ros.dynamics.mechanism import Mechanism, Values
+from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.rnea import body_forces, net_forces
-from robodyn_ros.dynamics.scalars import Scalar
+from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.dynamics.spatial import Force, Motion, Transform
 from robodyn_ros.dynamics.vectors import Matrix
 from robodyn_ros.model.model import Model
@@ -31,20 +31,20 @@ def link_parameter_count(tree: Tree) -> int:
     return len(tree.bodies) + 1 + 12
 
 
-def pose(mechanism: Mechanism, link: Values, q: Values) -> list[Scalar]:
+def pose(mechanism: Mechanism, link: Scalars, q: Scalars) -> list[Scalar]:
     """The link's 4x4 pose in the world, by rows."""
     poses = world_poses(mechanism.tree, relative_poses(mechanism, q))
     return [*_select(poses, link).rows(), 0.0, 0.0, 0.0, 1.0]
 
 
-def jacobian(mechanism: Mechanism, link: Values, q: Values, *, local: bool) -> list[Scalar]:
+def jacobian(mechanism: Mechanism, link: Scalars, q: Scalars, *, local: bool) -> list[Scalar]:
     """The 6 x nv map from v to the velocity at the link's origin, in its axes or the world's."""
     poses = world_poses(mechanism.tree, relative_poses(mechanism, q))
     return _columns(mechanism.tree, poses, link, local, lambda _, motion: motion)
 
 
 def jacobian_derivative(
-    mechanism: Mechanism, link: Values, q: Values, v: Values, *, local: bool
+    mechanism: Mechanism, link: Scalars, q: Scalars, v: Scalars, *, local: bool
 ) -> list[Scalar]:
     """The time derivative of `jacobian`: each column moves with its body, seen from the link."""
     tree, relative = mechanism.tree, relative_poses(mechanism, q)
@@ -63,7 +63,7 @@ def jacobian_derivative(
 
 
 def supporting_wrench(
-    mechanism: Mechanism, link: Values, q: Values, v: Values, a: Values, wrenches: Values
+    mechanism: Mechanism, link: Scalars, q: Scalars, v: Scalars, a: Scalars, wrenches: Scalars
 ) -> list[Scalar]:
     """What the whole mechanism needs for this motion besides `wrenches`, in the link's frame."""
     relative = relative_poses(mechanism, q)
@@ -79,7 +79,7 @@ def supporting_wrench(
 def _columns(
     tree: Tree,
     poses: list[Transform],
-    link: Values,
+    link: Scalars,
     local: bool,
     change: Callable[[int, Motion], Motion],
 ) -> list[Scalar]:
@@ -99,7 +99,7 @@ def _columns(
     return [column[row] for row in range(6) for column in entries]
 
 
-def _select(poses: list[Transform], link: Values) -> Transform:
+def _select(poses: list[Transform], link: Scalars) -> Transform:
     chosen = Transform(rotation=Matrix.diagonal(0.0))
     for body_pose, weight in zip(poses, link[: len(poses)], strict=True):
         chosen.rotation += body_pose.rotation * weight

@@ -1,24 +1,24 @@
 """Where the bodies are and how fast they move. Lists are by body index, the root first."""
 
 from robodyn_ros.dynamics.joints import JOINT_TYPES
-from robodyn_ros.dynamics.mechanism import Mechanism, Values
-from robodyn_ros.dynamics.scalars import Scalar
+from robodyn_ros.dynamics.mechanism import Mechanism
+from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.dynamics.spatial import Motion, Transform
 from robodyn_ros.model.tree import Body, Ratios, Tree
 
 
-def combine(ratios: Ratios, values: Values) -> Scalar:
+def combine(ratios: Ratios, values: Scalars) -> Scalar:
     """A joint's or a drive's share of a vector of coordinates."""
     return sum((values[coordinate] * ratio for coordinate, ratio in ratios), 0.0)
 
 
-def joint_position(mechanism: Mechanism, body: Body, q: Values) -> Values:
+def joint_position(mechanism: Mechanism, body: Body, q: Scalars) -> Scalars:
     if body.has_quaternion:
         return [q[index] for index, _ in body.position_ratios] or JOINT_TYPES[body.kind].neutral
-    return [combine(body.position_ratios, q) + mechanism.joints[body.index].position_at_zero]
+    return [combine(body.position_ratios, q) + mechanism.positions_at_zero[body.index]]
 
 
-def joint_motion(body: Body, rates: Values) -> Motion:
+def joint_motion(body: Body, rates: Scalars) -> Motion:
     """S v: the body's motion relative to its parent."""
     return sum((motion * rates[coordinate] for coordinate, motion in joint_columns(body)), Motion())
 
@@ -32,7 +32,7 @@ def joint_columns(body: Body) -> list[tuple[int, Motion]]:
     return [(coordinate, motion * ratio) for (coordinate, ratio), motion in columns]
 
 
-def relative_poses(mechanism: Mechanism, q: Values) -> list[Transform]:
+def relative_poses(mechanism: Mechanism, q: Scalars) -> list[Transform]:
     """Each body's pose in its parent, and the root's in the world."""
     return [mechanism.base] + [
         Transform.from_rows(body.placement)
@@ -48,7 +48,7 @@ def world_poses(tree: Tree, relative: list[Transform]) -> list[Transform]:
     return poses
 
 
-def body_velocities(tree: Tree, relative: list[Transform], v: Values) -> list[Motion]:
+def body_velocities(tree: Tree, relative: list[Transform], v: Scalars) -> list[Motion]:
     """Each body's velocity, in its own frame."""
     velocities = [Motion()]
     for body in tree.bodies:

@@ -4,14 +4,13 @@ import numpy as np
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.joints import JOINT_TYPES, SHORTEST_QUATERNION
-from robodyn_ros.dynamics.mechanism import Values
-from robodyn_ros.dynamics.scalars import Scalar, reciprocal, sqrt
+from robodyn_ros.dynamics.scalars import Scalar, Scalars, reciprocal, sqrt
 from robodyn_ros.errors import ArgumentError
 from robodyn_ros.model.model import Model
 from robodyn_ros.model.tree import Tree
 
 
-def position_rates(tree: Tree, q: Values, v: Values) -> list[Scalar]:
+def position_rates(tree: Tree, q: Scalars, v: Scalars) -> list[Scalar]:
     """dq/dt, which is v itself unless there are ball or floating joints."""
     rates = [0.0] * tree.nq
     for body in tree.bodies:
@@ -23,7 +22,7 @@ def position_rates(tree: Tree, q: Values, v: Values) -> list[Scalar]:
     return rates
 
 
-def normalized(tree: Tree, q: Values) -> list[Scalar]:
+def normalized(tree: Tree, q: Scalars) -> list[Scalar]:
     """The same position with unit quaternions. Entries after q are kept as they are."""
     result = list(q)
     for place in tree.quaternions:

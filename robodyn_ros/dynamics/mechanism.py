@@ -2,47 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import NamedTuple
 
 from robodyn_ros.dynamics.inertias import RigidInertia
-from robodyn_ros.dynamics.scalars import Scalar
+from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.dynamics.spatial import Transform
 from robodyn_ros.dynamics.vectors import Vector
+from robodyn_ros.model.drive import TORQUE_FIELDS, Drive
 from robodyn_ros.model.model import Model
 from robodyn_ros.model.tree import Tree
 
-Values = Sequence[Scalar]
-
-
-class JointValues(NamedTuple):
-    """As in `model.joints.Joint`, whose fields have the same names."""
-
-    position_at_zero: Scalar
-    damping: Scalar
-    friction: Scalar
-    friction_speed: Scalar
-    rotor_inertia: Scalar
-    stiffness: Scalar
-    rest_position: Scalar
+Values = Scalars
 
 
 @dataclass(frozen=True)
 class Mechanism:
+    """A robot as the algorithms see it. Its values are floats, or the symbols of a trace.
+
+    Attributes:
+        tree: The bodies and their joints.
+        gravity: In m/s², in the world frame.
+        base: The root's pose in the world.
+        inertias: By body index, the root first, each in its body's frame.
+        positions_at_zero: By body index, its joint's position in rad or m while q is zero.
+        drives: By body index. Only their `TORQUE_FIELDS` are set.
+    """
+
     tree: Tree
     gravity: Vector
-    """In the world frame."""
     base: Transform
     inertias: list[RigidInertia]
-    """By body index, the root first."""
-    joints: dict[int, JointValues]
-    """By body index."""
+    positions_at_zero: dict[int, Scalar]
+    drives: dict[int, Drive]
 
     @classmethod
-    def unpack(cls, tree: Tree, parameters: Values) -> Mechanism:
-        """The inverse of `pack`, for any scalar."""
+    def unpack(cls, tree: Tree, parameters: Scalars) -> Mechanism:
+        """Build a mechanism from a model's tree and what `pack` gives, or symbols for that."""
         remaining = iter(parameters)
 
         def take(count: int) -> list[Scalar]:
@@ -53,29 +49,32 @@ class Mechanism:
             Vector(*take(3)),
             Transform.from_rows(take(12)),
             [RigidInertia.from_parameters(take(10)) for _ in range(len(tree.bodies) + 1)],
-            {body.index: JointValues(*take(len(JointValues._fields))) for body in tree.bodies},
+            {body.index: next(remaining) for body in tree.bodies},
+            {
+                body.index: Drive(**{name: next(remaining) for name in TORQUE_FIELDS})
+                for body in tree.bodies
+            },
         )
 
-    def with_joint_values(self, **values: Scalar) -> Mechanism:
-        """Set the same values on every joint."""
-        joints = {index: joint._replace(**values) for index, joint in self.joints.items()}
-        return replace(self, joints=joints)
+    def with_scaled_drives(self, **factors: float) -> Mechanism:
+        """Return a copy with `Drive.scaled(**factors)` in place of every drive."""
+        drives = {index: drive.scaled(**factors) for index, drive in self.drives.items()}
+        return replace(self, drives=drives)
 
     def root_acceleration(self) -> Vector:
-        """Gravity acts like an upward acceleration of the root."""
+        """Return the upward acceleration that acts like gravity, in m/s² in the root's frame."""
         return self.base.rotation.apply_transposed(self.gravity) * -1.0
 
 
 def pack(model: Model) -> list[float]:
-    """A model's run-time values, as one flat list."""
+    """Return a model's run-time values as one flat list, in the order of `Mechanism`'s fields."""
+    bodies = model.tree.bodies
     values = [*model.gravity, *model.base[:3].ravel(), *model.body_inertias().ravel()]
-    for body in model.tree.bodies:
-        values.append(model.position_at_zero(body.joint))
-        joint = model.joint_of(body)
-        values += [getattr(joint, name) for name in JointValues._fields[1:]]
+    values += [model.position_at_zero(body.joint) for body in bodies]
+    values += [getattr(x, name) for x in map(model.joint_of, bodies) for name in TORQUE_FIELDS]
     return [float(value) for value in values]
 
 
 def parameter_count(tree: Tree) -> int:
-    """The length of what `pack` gives."""
-    return 3 + 12 + 10 + (10 + len(JointValues._fields)) * len(tree.bodies)
+    """Return the length of what `pack` gives for a model with this tree."""
+    return 3 + 12 + 10 + (10 + 1 + len(TORQUE_FIELDS)) * len(tree.bodies)

@@ -6,26 +6,25 @@ frame and about that frame's origin, then the values of its drive.
 
 from dataclasses import replace
 
-from robodyn_ros.dynamics.drives import drive_torques
+from robodyn_ros.dynamics.friction import drive_torques, unit_drive
 from robodyn_ros.dynamics.inertias import RigidInertia
 from robodyn_ros.dynamics.kinematics import relative_poses
-from robodyn_ros.dynamics.mechanism import Mechanism, Values
+from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.rnea import body_motions, joint_torques, net_force
-from robodyn_ros.dynamics.scalars import Scalar
+from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.dynamics.spatial import Force, Transform
+from robodyn_ros.model.drive import REGRESSOR_FIELDS
 from robodyn_ros.model.inertia import TENSOR_ENTRIES
 from robodyn_ros.model.model import Model
 
-_DRIVE = ('rotor_inertia', 'damping', 'friction')
-COLUMNS = ('mass', 'mx', 'my', 'mz', *TENSOR_ENTRIES, *_DRIVE)
+COLUMNS = ('mass', 'mx', 'my', 'mz', *TENSOR_ENTRIES, *REGRESSOR_FIELDS)
 
 
-def regressor(mechanism: Mechanism, q: Values, v: Values, a: Values) -> list[Scalar]:
+def regressor(mechanism: Mechanism, q: Scalars, v: Scalars, a: Scalars) -> list[Scalar]:
     """Y by rows. A column is the torque with its parameter at one and the others at zero."""
     tree = mechanism.tree
     relative = relative_poses(mechanism, q)
     motions = list(body_motions(mechanism, relative, v, a))
-    idle = dict.fromkeys((*_DRIVE, 'stiffness'), 0.0)
     columns = []
     for body in tree.bodies:
         for column in range(10):
@@ -34,9 +33,9 @@ def regressor(mechanism: Mechanism, q: Values, v: Values, a: Values) -> list[Sca
             forces = [Force()] * len(relative)
             forces[body.index] = net_force(inertia, motions[body.index])
             columns.append(joint_torques(tree, relative, forces))
-        for name in _DRIVE:
-            joints = {body.index: mechanism.joints[body.index]._replace(**idle | {name: 1.0})}
-            alone = replace(mechanism, tree=replace(tree, bodies=(body,)), joints=joints)
+        for name in REGRESSOR_FIELDS:
+            drives = {body.index: unit_drive(mechanism.drives[body.index], name)}
+            alone = replace(mechanism, tree=replace(tree, bodies=(body,)), drives=drives)
             columns.append(drive_torques(alone, q, v, a))
     return [column[row] for row in range(tree.nv) for column in columns]
 
@@ -48,6 +47,6 @@ def parameters(model: Model) -> dict[str, float]:
         joint = model.joint_of(body)
         body_in_link = Transform(Transform.from_rows(body.link_placement).rotation.transposed())
         carried = RigidInertia.from_parameters(inertia.tolist()).to_parent(body_in_link)
-        numbers = [*carried.parameters(), *(getattr(joint, name) for name in _DRIVE)]
+        numbers = [*carried.parameters(), *(getattr(joint, name) for name in REGRESSOR_FIELDS)]
         values |= {f'{joint.name}.{name}': x for name, x in zip(COLUMNS, numbers, strict=True)}
     return values

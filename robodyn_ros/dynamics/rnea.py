@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from robodyn_ros.dynamics.drives import drive_torques
+from robodyn_ros.dynamics.friction import drive_torques
 from robodyn_ros.dynamics.inertias import RigidInertia
 from robodyn_ros.dynamics.kinematics import joint_columns, joint_motion, relative_poses
-from robodyn_ros.dynamics.mechanism import Mechanism, Values
+from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.regrouping import regrouped_inertias
-from robodyn_ros.dynamics.scalars import Scalar
+from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.dynamics.spatial import Force, Transform
 from robodyn_ros.dynamics.vectors import Matrix, Vector
 from robodyn_ros.model.tree import Tree
@@ -28,24 +28,24 @@ class BodyMotion(NamedTuple):
         return self.angular.skew() + self.spin.skew() @ self.spin.skew()
 
 
-def inverse_dynamics(mechanism: Mechanism, q: Values, v: Values, a: Values) -> list[Scalar]:
+def inverse_dynamics(mechanism: Mechanism, q: Scalars, v: Scalars, a: Scalars) -> list[Scalar]:
     relative = relative_poses(mechanism, q)
     rigid = joint_torques(mechanism.tree, relative, net_forces(mechanism, relative, v, a))
     return [x + y for x, y in zip(rigid, drive_torques(mechanism, q, v, a), strict=True)]
 
 
-def gravity_torque(mechanism: Mechanism, q: Values) -> list[Scalar]:
+def gravity_torque(mechanism: Mechanism, q: Scalars) -> list[Scalar]:
     rest = [0.0] * mechanism.tree.nv
     relative = relative_poses(mechanism, q)
     return joint_torques(mechanism.tree, relative, net_forces(mechanism, relative, rest, rest))
 
 
-def wrench_torque(mechanism: Mechanism, q: Values, wrenches: Values) -> list[Scalar]:
+def wrench_torque(mechanism: Mechanism, q: Scalars, wrenches: Scalars) -> list[Scalar]:
     """The sum of Jᵀ w, for six values on each body (the root first), in that body's frame."""
     return joint_torques(mechanism.tree, relative_poses(mechanism, q), body_forces(wrenches))
 
 
-def body_forces(wrenches: Values) -> list[Force]:
+def body_forces(wrenches: Scalars) -> list[Force]:
     return [
         Force(Vector(*wrenches[start : start + 3]), Vector(*wrenches[start + 3 : start + 6]))
         for start in range(0, len(wrenches), 6)
@@ -53,7 +53,7 @@ def body_forces(wrenches: Values) -> list[Force]:
 
 
 def body_motions(
-    mechanism: Mechanism, relative: list[Transform], v: Values, a: Values
+    mechanism: Mechanism, relative: list[Transform], v: Scalars, a: Scalars
 ) -> Iterator[BodyMotion]:
     """Outward: each body's motion, from its parent's and its joint's.
 
@@ -84,7 +84,7 @@ def net_force(inertia: RigidInertia, motion: BodyMotion) -> Force:
 
 
 def net_forces(
-    mechanism: Mechanism, relative: list[Transform], v: Values, a: Values
+    mechanism: Mechanism, relative: list[Transform], v: Scalars, a: Scalars
 ) -> list[Force]:
     """On the regrouped bodies: their joint torques and their sum are those of the real ones."""
     motions = body_motions(mechanism, relative, v, a)

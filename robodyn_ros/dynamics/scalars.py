@@ -1,35 +1,47 @@
 """The functions that algorithms may apply to a scalar, besides arithmetic.
 
-A scalar that is not a number supplies each as a method. Algorithms never branch on a scalar.
+A scalar is a float, a symbol of a kernel's trace, or a NumPy array that is taken entry by entry.
+NumPy's functions hand a symbol to its method of the same name. Algorithms never branch on a scalar.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any, TypeAlias
+
+import numpy as np
 
 Scalar: TypeAlias = float
 """A float, or anything that does arithmetic like one."""
+Scalars: TypeAlias = Sequence[Scalar]
+"""A flat vector, such as q, v or a."""
 
 
 def sin(x: Any) -> Scalar:
-    return math.sin(x) if isinstance(x, float) else x.sin()
+    """Return the sine of an angle in rad."""
+    return math.sin(x) if isinstance(x, float) else np.sin(x)
 
 
 def cos(x: Any) -> Scalar:
-    return math.cos(x) if isinstance(x, float) else x.cos()
+    """Return the cosine of an angle in rad."""
+    return math.cos(x) if isinstance(x, float) else np.cos(x)
 
 
 def tanh(x: Any) -> Scalar:
-    return math.tanh(x) if isinstance(x, float) else x.tanh()
+    """Return the hyperbolic tangent, which serves as a smooth sign."""
+    return math.tanh(x) if isinstance(x, float) else np.tanh(x)
 
 
 def sqrt(x: Any) -> Scalar:
-    return math.sqrt(x) if isinstance(x, float) else x.sqrt()
+    """Return the square root. It has no derivative at zero."""
+    return math.sqrt(x) if isinstance(x, float) else np.sqrt(x)
 
 
 def minimum(x: Any, ceiling: Any) -> Scalar:
+    """Return the smaller of the two. An x that is NaN stays NaN."""
     if isinstance(x, float) and isinstance(ceiling, float):
         return min(x, ceiling)
-    result: Scalar = type(ceiling if isinstance(x, float) else x).minimum(x, ceiling)
+    kind = type(ceiling if isinstance(x, float) else x)
+    result: Scalar = (np if kind is np.ndarray else kind).minimum(x, ceiling)
     return result
 
 

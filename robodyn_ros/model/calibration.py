@@ -14,24 +14,15 @@ import yaml
 from robodyn_ros._util.files import write_atomically
 from robodyn_ros._util.text import decode, parse_number
 from robodyn_ros.errors import CalibrationError, unknown
+from robodyn_ros.model.drive import DRIVE_FIELDS
 from robodyn_ros.model.inertia import Inertia, entries_of_tensor, tensor_from_entries
-from robodyn_ros.model.joints import BANDS, WIDENINGS
+from robodyn_ros.model.joints import BANDS, THRESHOLD_COEFFICIENTS
 from robodyn_ros.model.model import Model
 
 FORMAT = 1
 _MOST_BYTES = 2_000_000
 _SECTIONS = ('format', 'links', 'payloads', 'joints', 'coupling', 'collision')
 _INERTIAL_SIZES = {'mass': 1, 'com': 3, 'inertia': 6}
-_NOT_NEGATIVE = (
-    'damping',
-    'friction',
-    'friction_speed',
-    'rotor_inertia',
-    'stiffness',
-    'effort_cutoff',
-)
-_NOT_ZERO = ('friction_speed', 'scale')
-_JOINT_KEYS = ('position_offset', *_NOT_NEGATIVE, 'rest_position', 'scale', 'offset')
 
 Table = Mapping[str, Mapping[str, Any]]
 
@@ -214,11 +205,12 @@ def _inertial(place: str, entry: object) -> dict[str, Any]:
 
 def _joint_values(place: str, entry: object) -> dict[str, Any]:
     values = {}
-    for key, text in _mapping(place, entry, _JOINT_KEYS).items():
+    for key, text in _mapping(place, entry, DRIVE_FIELDS).items():
         values[key] = _number(f'{place}.{key}', text)
-        if key in _NOT_NEGATIVE and values[key] < 0.0:
+        bound = DRIVE_FIELDS[key].bound
+        if bound in ('not negative', 'positive') and values[key] < 0.0:
             raise CalibrationError(f'{place}.{key} is {text}: it must not be negative')
-        if key in _NOT_ZERO and values[key] == 0.0:
+        if bound in ('not zero', 'positive') and values[key] == 0.0:
             raise CalibrationError(f'{place}.{key} must not be zero')
     return values
 
@@ -232,14 +224,16 @@ def _ratios(place: str, entry: object) -> dict[str, Any]:
 def _thresholds(place: str, entry: object) -> dict[str, Any]:
     """One number stands for a threshold that never widens."""
     bands = {}
+    count = len(THRESHOLD_COEFFICIENTS)
     for band, value in _mapping(place, entry, BANDS).items():
-        given = value if isinstance(value, list | tuple) else [value] + [0] * (len(WIDENINGS) - 1)
-        bands[band] = numbers = [_number(f'{place}.{band}', number) for number in given]
-        if len(numbers) != len(WIDENINGS) or numbers[0] <= 0.0 or min(numbers) < 0.0:
+        given = value if isinstance(value, list | tuple) else [value] + [0] * (count - 1)
+        numbers = [_number(f'{place}.{band}', number) for number in given]
+        if len(numbers) != count or numbers[0] <= 0.0 or min(numbers) < 0.0:
             raise CalibrationError(
-                f'{place}.{band} must be a number above zero, or [{", ".join(WIDENINGS)}] '
-                'with a base above zero and nothing negative'
+                f'{place}.{band} must be a number above zero, or '
+                f'[{", ".join(THRESHOLD_COEFFICIENTS)}] with a base above zero and nothing negative'
             )
+        bands[band] = numbers
     return bands
 
 

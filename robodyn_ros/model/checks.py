@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from robodyn_ros.errors import Problem
+from robodyn_ros.model.drive import coefficients_of
 from robodyn_ros.model.model import Model
 
 
@@ -36,7 +37,8 @@ def _massless_joints(model: Model) -> Iterator[Problem]:
 
 def _energy_sources(model: Model) -> Iterator[Problem]:
     for joint in model.joints.values():
-        for name, value in (('damping', joint.damping), ('friction', joint.friction)):
+        for name in coefficients_of('damping', 'friction'):
+            value = min(getattr(part, name) for part in joint.parts())
             if value < 0.0:
                 yield Problem(
                     'model.dissipation',

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from robodyn_ros._util.arrays import Array
+from robodyn_ros.model.drive import Drive, coefficients_of
 from robodyn_ros.model.poses import rotation_onto
 
 JointKind = Literal[
@@ -26,8 +27,9 @@ QUATERNION_KINDS = ('ball', 'floating')
 """The joints whose position ends in an xyzw quaternion."""
 BANDS = ('push', 'bump', 'knock')
 """Of the external torque, from slow to quick. Each may have a collision threshold."""
-WIDENINGS = ('base', 'per speed', 'per acceleration', 'at rest')
+THRESHOLD_COEFFICIENTS = ('base', 'per speed', 'per acceleration', 'at rest')
 """The coefficients of one threshold."""
+WIDENINGS = THRESHOLD_COEFFICIENTS
 
 
 @dataclass(frozen=True)
@@ -51,13 +53,11 @@ class Mimic:
 
 
 @dataclass(frozen=True, eq=False)
-class Joint:
+class Joint(Drive):
     """A joint between two links, with its drive.
 
-    The true position is the reported one plus `position_offset`. The drive turns at the joint's
-    speed plus `coupling[other]` times the speed of each other joint. At speed w it loses
-    damping * w + friction * tanh(w / friction_speed), and it carries `rotor_inertia`.
-    The driver reports effort = scale * torque + offset.
+    It has every field of `Drive`. The drive turns at the joint's speed plus `coupling[other]`
+    times the speed of each other joint.
     A joint with several coordinates has such a drive on each.
     """
 
@@ -69,18 +69,7 @@ class Joint:
     axis: tuple[float, ...] = (1.0, 0.0, 0.0)
     limits: Limits = Limits()
     mimic: Mimic | None = None
-    position_offset: float = 0.0
-    damping: float = 0.0
-    friction: float = 0.0
-    friction_speed: float = 0.01
-    rotor_inertia: float = 0.0
-    stiffness: float = 0.0
-    rest_position: float = 0.0
     coupling: Mapping[str, float] = field(default_factory=dict)
-    scale: float = 1.0
-    offset: float = 0.0
-    effort_cutoff: float = 0.0
-    """Of the driver's own low-pass on effort, in Hz; zero for none."""
     thresholds: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     second_axis: Mapping[str, Any] = field(default_factory=dict)
     """Of a universal joint: `axis`, and whichever other fields differ from the first axis."""
@@ -121,6 +110,14 @@ class Joint:
         """Set these fields, on every axis."""
         second_axis = {name: x for name, x in self.second_axis.items() if name not in values}
         return replace(self, **values, second_axis=second_axis)
+
+    def scaled(self, **factors: float) -> Joint:
+        """Return a copy as `Drive.scaled` does, scaled on every axis."""
+        second_axis = dict(self.second_axis)
+        for term, factor in factors.items():
+            for name in second_axis.keys() & coefficients_of(term):
+                second_axis[name] *= factor
+        return replace(super().scaled(**factors), second_axis=second_axis)
 
     @property
     def moves(self) -> bool:

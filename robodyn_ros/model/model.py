@@ -129,6 +129,11 @@ class Model:
         joints = {name: joint.with_values(**values) for name, joint in self.joints.items()}
         return replace(self, joints=joints)
 
+    def with_scaled_drives(self, **factors: float) -> Model:
+        """Return a copy with `Joint.scaled(**factors)` in place of every joint."""
+        joints = {name: joint.scaled(**factors) for name, joint in self.joints.items()}
+        return replace(self, joints=joints)
+
     def with_spring(self, joint: str, stiffness: float, rest_position: float) -> Model:
         moving = [name for name, other in self.joints.items() if other.moves]
         if joint not in moving:

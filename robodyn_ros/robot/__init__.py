@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from robodyn_ros._util.arrays import finite_array
 from robodyn_ros.kernels.kernel import Backend
 from robodyn_ros.model.calibration import Calibration
+from robodyn_ros.model.drive import DRIVE_TERMS
 from robodyn_ros.model.formats.description import read_model
 from robodyn_ros.model.formats.dh import read_dh
 from robodyn_ros.model.formats.sdf import read_sdf
@@ -130,8 +131,8 @@ class Robot(Quantities, Simulating):
 
     def rigid(self) -> Robot:
         """The same robot without damping, friction, springs or rotor inertia."""
-        zeros = dict.fromkeys(('damping', 'friction', 'stiffness', 'rotor_inertia'), 0.0)
-        return self._with(self._model.with_joint_values(**zeros))
+        zeros = dict.fromkeys(DRIVE_TERMS, 0.0)
+        return self._with(self._model.with_scaled_drives(**zeros))
 
     def with_gravity(self, gravity: ArrayLike) -> Robot:
         return self._with(replace(self._model, gravity=finite_array('gravity', gravity, (3,))))

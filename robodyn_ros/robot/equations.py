@@ -17,6 +17,7 @@ from robodyn_ros.dynamics.wrenches import body_wrenches
 from robodyn_ros.errors import ArgumentError, Problem, unknown
 from robodyn_ros.kernels.kernel import Backend, available
 from robodyn_ros.model.checks import physics_problems
+from robodyn_ros.model.drive import DRIVE_TERMS, coefficients_of
 from robodyn_ros.model.model import Model
 from robodyn_ros.model.tree import Span
 
@@ -189,7 +190,7 @@ class Equations:
     def coriolis_matrix(self, q: ArrayLike, v: ArrayLike) -> Array:
         """C(q, v) in Christoffel form, so that dM/dt - 2C is skew-symmetric."""
         batch, (q, v) = self._rows(q=q, v=v)
-        bare = self._weightless('stiffness', 'damping', 'friction', 'rotor_inertia')
+        bare = self._weightless(*coefficients_of(*DRIVE_TERMS))
         rest, tree = np.zeros(self.nv), self._model.tree
         matrices = coriolis_matrix(lambda q, v: bare.inverse_dynamics(q, v, rest), q, v)
         if tree.quaternions:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from robodyn_ros._util.arrays import Array, real_array
-from robodyn_ros.dynamics.mechanism import Values
+from robodyn_ros.dynamics.scalars import Scalars
 from robodyn_ros.errors import ArgumentError
 from robodyn_ros.model.joints import Joint
 from robodyn_ros.model.model import Model
@@ -63,7 +63,7 @@ class Actuation:
                 self.model = replace(self.model, joints=joints)
         self.setup = Setup(tuple(channels), bool(gravity_compensation), bool(energy_balance))
 
-    def start(self, q: Values, v: Values) -> Array:
+    def start(self, q: Scalars, v: Scalars) -> Array:
         """The first state: prescribed velocities hold already, and no current flows yet."""
         state = np.zeros(self.setup.state_size(self.model.tree))
         state[: len(q) + len(v)] = [*q, *v]

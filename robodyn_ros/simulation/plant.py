@@ -10,13 +10,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from robodyn_ros.dynamics.drives import drive_torques
 from robodyn_ros.dynamics.forward import hybrid_dynamics
+from robodyn_ros.dynamics.friction import drive_torques, equivalent_damping
 from robodyn_ros.dynamics.kinematics import combine
 from robodyn_ros.dynamics.manifold import normalized, position_rates
-from robodyn_ros.dynamics.mechanism import Mechanism, Values
+from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.rnea import gravity_torque
-from robodyn_ros.dynamics.scalars import Scalar, clip, magnitude, maximum, tanh
+from robodyn_ros.dynamics.scalars import Scalar, Scalars, clip, maximum
 from robodyn_ros.model.tree import Tree
 from robodyn_ros.simulation.integrators import implicit_step, rk4_step
 
@@ -78,9 +78,9 @@ def respond(
     mechanism: Mechanism,
     setup: Setup,
     ratings: Sequence[Ratings],
-    state: Values,
-    tau: Values,
-    commands: Values,
+    state: Scalars,
+    tau: Scalars,
+    commands: Scalars,
     lag: Scalar,
 ) -> Response:
     """The state's rates. The command of a joint whose motion is prescribed is its acceleration.
@@ -142,52 +142,50 @@ def _current(
     return clip(current, rating.current_limit), admittance * rating.back_emf_constant
 
 
-def _with_lagging_losses(mechanism: Mechanism, v: Values, lag: Scalar) -> Mechanism:
+def _with_lagging_losses(mechanism: Mechanism, v: Scalars, lag: Scalar) -> Mechanism:
     """Friction counts as the damping that gives its present torque: it never reverses a joint."""
-    joints = dict(mechanism.joints)
+    drives = {}
     for body in mechanism.tree.bodies:
-        joint, slope = joints[body.index], 0.0
-        for drive in body.drives:
-            x = combine(drive, v) * (1.0 / joint.friction_speed)
-            x = maximum(magnitude(x), 1e-9)
-            slope = maximum(tanh(x) / x, slope)
-        damping = maximum(joint.damping + joint.friction / joint.friction_speed * slope, 0.0)
-        joints[body.index] = joint._replace(rotor_inertia=joint.rotor_inertia + lag * damping)
-    return replace(mechanism, joints=joints)
+        drive = mechanism.drives[body.index]
+        damping = 0.0
+        for ratios in body.drives:
+            damping = maximum(equivalent_damping(drive, combine(ratios, v)), damping)
+        drives[body.index] = replace(drive, rotor_inertia=drive.rotor_inertia + lag * damping)
+    return replace(mechanism, drives=drives)
 
 
-def _with_lagging_springs(mechanism: Mechanism, yielding: Values, lag: Scalar) -> Mechanism:
+def _with_lagging_springs(mechanism: Mechanism, yielding: Scalars, lag: Scalar) -> Mechanism:
     """A spring that acts on q + h (v + h a) is also a damper and an inertia."""
-    joints, remaining = dict(mechanism.joints), dict(enumerate(yielding))
+    drives = {}
+    remaining = dict(enumerate(yielding))
     for body in mechanism.tree.bodies:
-        joint = joints[body.index]
+        drive = mechanism.drives[body.index]
         added = sum(
             (remaining.pop(index, 0.0) for index, ratio in body.ratios if ratio == 1.0), 0.0
         )
-        joints[body.index] = joint._replace(
-            damping=joint.damping + lag * joint.stiffness,
-            rotor_inertia=joint.rotor_inertia + lag * lag * joint.stiffness + added,
+        drives[body.index] = replace(
+            drive,
+            damping=drive.damping + lag * drive.stiffness,
+            rotor_inertia=drive.rotor_inertia + lag * lag * drive.stiffness + added,
         )
-    return replace(mechanism, joints=joints)
+    return replace(mechanism, drives=drives)
 
 
 def _powers(
     mechanism: Mechanism,
     lossy: Mechanism,
-    applied: Values,
-    q: Values,
-    v: Values,
-    a: Values,
+    applied: Scalars,
+    q: Scalars,
+    v: Scalars,
+    a: Scalars,
     lag: Scalar,
 ) -> list[Scalar]:
     """What the actuators put in, and what damping and friction take out."""
-    joints = {
-        index: joint._replace(
-            stiffness=0.0, rotor_inertia=joint.rotor_inertia - mechanism.joints[index].rotor_inertia
-        )
-        for index, joint in lossy.joints.items()
-    }
-    lost = drive_torques(replace(mechanism, joints=joints), q, v, a)
+    drives = {}
+    for index, drive in lossy.drives.items():
+        lagging = drive.rotor_inertia - mechanism.drives[index].rotor_inertia
+        drives[index] = replace(drive.scaled(spring=0.0), rotor_inertia=lagging)
+    lost = drive_torques(replace(mechanism, drives=drives), q, v, a)
     mean = [x + 0.5 * lag * dx for x, dx in zip(v, a, strict=True)]
     return [sum((x * y for x, y in zip(tau, mean, strict=True)), 0.0) for tau in (applied, lost)]
 
@@ -196,9 +194,9 @@ def take_step(
     tree: Tree,
     setup: Setup,
     ratings: Sequence[Ratings],
-    rates: Callable[[float, Values, Values, Scalar], Values],
-    state: Values,
-    samples: Values,
+    rates: Callable[[float, Scalars, Scalars, Scalar], Scalars],
+    state: Scalars,
+    samples: Scalars,
     step: Scalar,
 ) -> list[Scalar]:
     """Advance by one step, given rates(fraction of the step, state, commands, lag).
@@ -206,7 +204,7 @@ def take_step(
     `samples` holds each channel's command at the step's start, middle and end.
     """
 
-    def slope(fraction: float, at: Values, lag: Scalar) -> Values:
+    def slope(fraction: float, at: Scalars, lag: Scalar) -> Scalars:
         return rates(fraction, at, commands_at(setup, samples, fraction, step), lag)
 
     reached = normalized(tree, (implicit_step if setup.implicit else rk4_step)(slope, state, step))
@@ -215,7 +213,7 @@ def take_step(
     return reached
 
 
-def commands_at(setup: Setup, samples: Values, s: float, step: Scalar) -> list[Scalar]:
+def commands_at(setup: Setup, samples: Scalars, s: float, step: Scalar) -> list[Scalar]:
     """From the parabola through the samples, which keeps a step fourth-order."""
     commands = []
     for number, channel in enumerate(setup.channels):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
+from robodyn_ros.dynamics.friction import equivalent_damping
 from robodyn_ros.model.tree import Ratios
 from robodyn_ros.simulation.actuation import Actuation
 from robodyn_ros.simulation.plant import PRESCRIBED
@@ -51,7 +52,7 @@ class Stiffness:
         for body in model.tree.bodies:
             joint = model.joint_of(body)
             for drive in body.drives:
-                _add(dampers, drive, joint.damping + joint.friction / joint.friction_speed)
+                _add(dampers, drive, equivalent_damping(joint, 0.0))
             for pair in body.ratios:
                 _add(springs, (pair,), joint.stiffness)
 

@@ -16,6 +16,7 @@ from robodyn_ros.estimation.collision.bands import Bands
 from robodyn_ros.estimation.collision.detector import Detector, Event
 from robodyn_ros.estimation.collision.observer import LAG, MomentumObserver
 from robodyn_ros.estimation.collision.wrench import WrenchEstimator
+from robodyn_ros.model.drive import TORQUE_FIELDS
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.terms import TERMS
 
@@ -26,10 +27,7 @@ _HEAVIEST_STEP = 2.5  # In usual steps: two samples around a hiccup are no surer
 _MOST_REPEATS = 100
 _STILL_SPEED, _STILL_PEAK = 0.01, 0.1
 _KEPT_EVENTS = 1000
-_drive_of = attrgetter(
-    *('scale', 'offset', 'position_offset', 'damping', 'friction', 'friction_speed'),
-    *('rotor_inertia', 'stiffness', 'rest_position', 'coupling'),
-)
+_drive_of = attrgetter(*TORQUE_FIELDS, 'position_offset', 'scale', 'offset', 'coupling')
 
 
 class State(IntEnum):

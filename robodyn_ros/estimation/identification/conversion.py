@@ -12,17 +12,18 @@ from robodyn_ros.dynamics.regressor import COLUMNS
 from robodyn_ros.estimation.identification import bodies
 from robodyn_ros.estimation.identification.bodies import Part
 from robodyn_ros.estimation.identification.coverage import Coverage
-from robodyn_ros.estimation.identification.drives import VALUES, Drives
+from robodyn_ros.estimation.identification.drives import Drives, unit_torque
 from robodyn_ros.estimation.identification.regression import Freedom, Regression, Values
 from robodyn_ros.estimation.identification.samples import Samples
 from robodyn_ros.model.calibration import Calibration, inertial_entry
+from robodyn_ros.model.drive import REGRESSOR_FIELDS, Drive
 from robodyn_ros.model.inertia import Inertia
 from robodyn_ros.model.model import EARTH_GRAVITY
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.axes import joint_units
 
-# The acceleration and the speed of ordinary motion, and one for Coulomb friction.
-_ORDINARY = np.array([3.0, 1.0, 1.0])
+_ORDINARY_SPEED = 1.0  # rad/s
+_ORDINARY_ACCELERATION = 3.0  # rad/s²
 _DIGITS = 7
 
 
@@ -54,14 +55,16 @@ def regression(
     else:
         parts = [bodies.payload_part(robot.model, payload_link, mass)]
     unfitted = _with_inertias(
-        Calibration(joints={name: dict.fromkeys(VALUES, 0.0) for name in robot.joint_names}),
+        Calibration(
+            joints={name: dict.fromkeys(REGRESSOR_FIELDS, 0.0) for name in robot.joint_names}
+        ),
         {link: Inertia() for part in parts for link in part.pieces},
         payload_link,
     )
     own = robot.model.coordinate_joints()
     start = Values(
         np.reshape([part.start for part in parts], (-1, 10)),
-        np.array([[max(getattr(joint, name), 0.0) for name in VALUES] for joint in own]),
+        np.array([[max(getattr(joint, name), 0.0) for name in REGRESSOR_FIELDS] for joint in own]),
         np.array([joint.offset for joint in own]),
         scale,
     )
@@ -69,7 +72,8 @@ def regression(
     errors = samples.effort - scale * torque - start.offset
     # Any one term of a joint may be off by about as much as the description misses that joint.
     miss = np.maximum(samples.rms(errors / scale), 1e-3 * samples.rms(torque) + 1e-9)
-    ordinary = _ORDINARY * joint_units(robot)[:, None] ** np.array([1, 1, 0])
+    motion = np.outer((_ORDINARY_SPEED, _ORDINARY_ACCELERATION), joint_units(robot))
+    ordinary = np.column_stack([unit_torque(Drive(), name, *motion) for name in REGRESSOR_FIELDS])
     moved = np.array(['still' not in joint.lacks for joint in joints])
     problem = Regression(
         samples,
@@ -101,8 +105,8 @@ def calibration(
     joints = {}
     for i, joint in enumerate(model.coordinate_joints()):
         fitted = {
-            **dict(zip(VALUES, np.maximum(values.drives[i], 0.0), strict=True)),
-            'friction_speed': problem.drives.friction_speed[i],
+            **{name: column[i] for name, column in problem.drives.values.items()},
+            **dict(zip(REGRESSOR_FIELDS, np.maximum(values.drives[i], 0.0), strict=True)),
             'scale': values.scale[i],
             'offset': values.offset[i],
         }
@@ -125,7 +129,7 @@ def seen(robot: Robot, problem: Regression) -> dict[str, float]:
     carriers = [robot.model.tree.bodies[part.body - 1].joint for part in problem.parts]
     names = [
         *(f'{joint}.{column}' for joint in carriers for column in COLUMNS[:10]),
-        *(f'{joint}.{value}' for joint in robot.joint_names for value in VALUES),
+        *(f'{joint}.{value}' for joint in robot.joint_names for value in REGRESSOR_FIELDS),
         *(f'{joint}.offset' for joint in robot.joint_names),
     ]
     freedom = Freedom(1.0, 1.0)

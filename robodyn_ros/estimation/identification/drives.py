@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
+from robodyn_ros.dynamics.friction import DriveState, drive_torque, unit_drive
 from robodyn_ros.estimation.identification.samples import Samples
+from robodyn_ros.model.drive import DRIVE_FIELDS, REGRESSOR_FIELDS, TORQUE_FIELDS, Drive
 from robodyn_ros.model.model import Model
 
-VALUES = ('rotor_inertia', 'damping', 'friction')
+VALUES = REGRESSOR_FIELDS
+
+
+def unit_torque(drive: Drive, name: str, speed: Any, acceleration: Any = 0.0) -> Array:
+    """Compute a drive's torque for one unit of the coefficient `name`, entry by entry."""
+    return np.asarray(drive_torque(unit_drive(drive, name), DriveState(speed, acceleration)))
+
+
+def own_columns(joint: int) -> slice:
+    """Return where the drive of this coordinate lies in the last axis of `Drives.columns`."""
+    return slice(len(REGRESSOR_FIELDS) * joint, len(REGRESSOR_FIELDS) * (joint + 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +34,8 @@ class Drives:
 
     ratios: Array
     """Row i gives the speed of drive i from the speeds of the joints."""
-    friction_speed: Array
+    values: Mapping[str, Any]
+    """For each of `TORQUE_FIELDS`, an array with an entry for each drive."""
 
     @classmethod
     def of(cls, model: Model) -> Drives:
@@ -29,21 +44,45 @@ class Drives:
             if body.joint in model.coordinates:
                 for coordinate, ratio in body.drive_ratios:
                     ratios[model.coordinates.index(body.joint), coordinate] += ratio
-        return cls(ratios, np.array([joint.friction_speed for joint in model.coordinate_joints()]))
+        joints = model.coordinate_joints()
+        values = {name: np.array([getattr(x, name) for x in joints]) for name in TORQUE_FIELDS}
+        return cls(ratios, values)
 
-    def directions(self, velocity: Array) -> Array:
-        """The friction of each drive, from -1 to 1."""
-        return np.tanh(velocity @ self.ratios.T / self.friction_speed)
+    def with_values(self, **values: Array) -> Drives:
+        """Return a copy with other values of some fields, each of shape (nv,)."""
+        return replace(self, values={**self.values, **values})
 
-    def columns(self, velocity: Array, acceleration: Array, directions: Array) -> Array:
-        """By sample and joint, the torque for one unit of each of `VALUES` of each drive."""
-        taken = [acceleration @ self.ratios.T, velocity @ self.ratios.T, directions]
+    def columns(
+        self, velocity: Array, acceleration: Array, samples: Samples | None = None
+    ) -> Array:
+        """Compute the joint torques for one unit of each of `REGRESSOR_FIELDS` of each drive.
+
+        Args:
+            velocity: In rad/s or m/s, shape (N, nv).
+            acceleration: In rad/s² or m/s², shape (N, nv).
+            samples: The samples that this motion is of, if any. Friction, which reverses in an
+                instant, is then filtered as their effort was.
+
+        Returns:
+            Shape (N, nv, nv · number of fields), drive after drive in the last axis.
+        """
+        drive = Drive(**self.values)
+
+        def column(name: str, joint_speeds: Array, drive_accelerations: Any = 0.0) -> Array:
+            return unit_torque(drive, name, joint_speeds @ self.ratios.T, drive_accelerations)
+
+        taken = []
+        for name in REGRESSOR_FIELDS:
+            if samples is not None and DRIVE_FIELDS[name].term == 'friction':
+                taken.append(samples.filtered(partial(column, name)))
+            else:
+                taken.append(column(name, velocity, acceleration @ self.ratios.T))
         torques: Array = np.stack(taken, axis=-1)[:, None] * self.ratios.T[:, :, None]
         return torques.reshape(*velocity.shape, -1)
 
     def columns_at(self, samples: Samples) -> Array:
-        directions = samples.filtered(self.directions)
-        return self.columns(samples.velocity, samples.acceleration, directions)
+        """Compute `columns` for the motion of these samples."""
+        return self.columns(samples.velocity, samples.acceleration, samples)
 
     def other_couplings(self, model: Model) -> Iterator[Drives]:
         """These drives with one more pair of neighbours coupled, in the ways that arms are built.

@@ -22,13 +22,14 @@ from robodyn_ros.estimation.identification.results import Errors, Identification
 from robodyn_ros.estimation.identification.samples import Samples, Stretch, suitable_cutoff
 from robodyn_ros.logs import Log, LogError
 from robodyn_ros.model.calibration import Calibration
+from robodyn_ros.model.drive import fields_of
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.axes import require_single_axes
 
 _DRIVE_FREEDOMS = (0.1, 0.3, 1.0, 10.0)
 _PART_FREEDOMS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 _WORTHWHILE = 0.9  # The share of the squared error that a fit may leave, at most.
-_FRICTION = ('damping', 'friction', 'friction_speed')
+_FRICTION = fields_of('damping', 'friction')
 
 
 def identify(

@@ -13,7 +13,7 @@ from robodyn_ros._util.optional import require
 from robodyn_ros.errors import Problem, listing
 from robodyn_ros.estimation.identification import conversion, selection
 from robodyn_ros.estimation.identification.coverage import Coverage
-from robodyn_ros.estimation.identification.drives import Drives
+from robodyn_ros.estimation.identification.drives import Drives, own_columns
 from robodyn_ros.estimation.identification.regression import Freedom, Regression
 from robodyn_ros.estimation.identification.results import Options
 from robodyn_ros.estimation.identification.samples import Samples
@@ -82,8 +82,8 @@ def _joint_by_joint(samples: Samples, terms: Array) -> tuple[Array, Array]:
     model = samples.robot.model
     drives = Drives.of(model).columns_at(samples)
     sign, sizes = np.zeros(samples.robot.nv), np.full((len(terms), samples.robot.nv), np.nan)
-    for joint in np.flatnonzero(samples.has_effort):
-        own = drives[:, joint, 3 * joint : 3 * joint + 3]
+    for joint in np.flatnonzero(samples.has_effort).tolist():
+        own = drives[:, joint, own_columns(joint)]
         own = own * np.sign(model.coordinate_joints()[joint].scale)
         table = np.column_stack([*terms[:, :, joint], own, samples.effort[:, joint]])
         table = (table - samples.mean(table)) * np.sqrt(samples.worth)[:, None]

@@ -60,10 +60,10 @@ def with_friction_speeds(
     """Give each drive that reverses the speed over which its friction is seen to turn."""
 
     def turning_at(speeds: Array) -> Regression:
-        return replace(problem, drives=replace(problem.drives, friction_speed=speeds))
+        return replace(problem, drives=problem.drives.with_values(friction_speed=speeds))
 
     options = np.array(
-        [problem.drives.friction_speed, *np.outer(_FRICTION_SPEEDS, joint_units(robot))]
+        [problem.drives.values['friction_speed'], *np.outer(_FRICTION_SPEEDS, joint_units(robot))]
     )
     errors = np.array([
         problem.samples.rms(turning_at(speeds).fit(freedom, physical=False).errors) ** 2
@@ -138,7 +138,7 @@ def candidates(
 ) -> Iterator[Candidate]:
     """Folds of one short log resemble each other, so their errors alone flatter a rich model."""
     q, v, a = _probes(robot, problem.samples)
-    drives = problem.drives.columns(v, a, problem.drives.directions(v))
+    drives = problem.drives.columns(v, a)
     columns = problem.columns(part_columns(robot, problem.parts, q, v, a), drives, np.zeros_like(v))
     root = np.sqrt(problem.weights.sum(axis=0) / problem.samples.worth.sum())
     rows = (columns * root[:, None]).reshape(-1, columns.shape[2])

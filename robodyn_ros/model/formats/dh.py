@@ -9,6 +9,7 @@ from robodyn_ros._util.arrays import Array, finite_number, real_array
 from robodyn_ros.errors import ArgumentError, DescriptionError, unknown
 from robodyn_ros.model.assembly import assemble, offset_child
 from robodyn_ros.model.bounds import LARGEST_NUMBER, MOST_COORDINATES, require_within
+from robodyn_ros.model.drive import DRIVE_TERMS, coefficients_of
 from robodyn_ros.model.inertia import Inertia
 from robodyn_ros.model.joints import Joint, Limits
 from robodyn_ros.model.model import Model
@@ -16,7 +17,7 @@ from robodyn_ros.model.poses import pose, rotation_from_rpy
 
 _KINDS = ('revolute', 'prismatic', 'fixed')
 _LIMITS = ('lower', 'upper', 'effort', 'velocity')
-_DRIVE = ('damping', 'friction', 'rotor_inertia', 'stiffness', 'rest_position')
+_DRIVE = (*coefficients_of(*DRIVE_TERMS), 'rest_position')
 _NUMBERS = ('a', 'alpha', 'd', 'theta', 'mass', *_LIMITS, *_DRIVE)
 _KEYS = ('name', 'link', 'type', 'com', 'inertia', *_NUMBERS)
 

@@ -6,8 +6,9 @@ from scipy.optimize import nnls
 
 from robodyn_ros import Robot
 from robodyn_ros.estimation.identification import bodies
-from robodyn_ros.estimation.identification.drives import VALUES, Drives
+from robodyn_ros.estimation.identification.drives import Drives
 from robodyn_ros.estimation.identification.solver import Cones, minimize
+from robodyn_ros.model.drive import REGRESSOR_FIELDS
 from support.plants import arm
 from support.robots import assert_close, random_state, random_urdf
 
@@ -55,6 +56,8 @@ def test_the_drives_columns_are_the_regressors():
     robot = Robot.from_urdf(arm(), calibration=changes, backend='python')
     q, v, a = random_state(robot, rows=(5,))
     drives, names = Drives.of(robot.model), list(robot.regressor_parameters())
-    chosen = [names.index(f'{joint}.{value}') for joint in robot.joint_names for value in VALUES]
+    chosen = [
+        names.index(f'{joint}.{value}') for joint in robot.joint_names for value in REGRESSOR_FIELDS
+    ]
     expected = robot.torque_regressor(q, v, a)[:, :, chosen]
-    assert_close(drives.columns(v, a, drives.directions(v)), expected)
+    assert_close(drives.columns(v, a), expected)
