@@ -14,7 +14,18 @@ PathLike = str | os.PathLike[str]
 
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary path with the same suffix, which replaces `path` if the block succeeds."""
+    """Let a `with` block write a file that appears whole or not at all.
+
+    Args:
+        path: The file to write. `~` and symbolic links are followed, and its permissions stay.
+
+    Yields:
+        A temporary path with the same suffix, which replaces `path` if the block succeeds.
+        A device or a pipe is yielded itself.
+
+    Raises:
+        RobodynError: The file cannot be written. An earlier file is then left as it was.
+    """
     given = Path(os.path.expanduser(path))
     if given.is_char_device() or given.is_fifo():  # /dev/stdout must not be replaced.
         yield given
@@ -36,6 +47,14 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
 
 
 def write_atomically(path: PathLike, content: str | bytes) -> None:
-    """Text is written as UTF-8."""
+    """Write a file whole or not at all, as `atomic_path` does.
+
+    Args:
+        path: The file to write or replace.
+        content: Bytes, or text to save as UTF-8.
+
+    Raises:
+        RobodynError: The file cannot be written.
+    """
     with atomic_path(path) as temporary:
         temporary.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -7,7 +7,18 @@ from robodyn_ros.errors import RobodynError
 
 
 def require(module: str, purpose: str) -> Any:
-    """Import `module`, or say which package `purpose` needs and how to get it."""
+    """Import a module of an optional package, or say how to install the package.
+
+    Args:
+        module: Its dotted name, such as `scipy.signal`.
+        purpose: What needs it, as the start of the error's sentence: `reading a bag`.
+
+    Returns:
+        The module.
+
+    Raises:
+        RobodynError: It cannot be imported. The message gives the pip or apt command.
+    """
     try:
         return import_module(module)
     except ImportError as error:
