@@ -3,6 +3,7 @@
 import itertools
 import re
 from array import array
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,24 +12,49 @@ from typing import Any
 
 import numpy as np
 
+from robodyn_ros._util.arrays import Array
 from robodyn_ros._util.optional import require
 from robodyn_ros.errors import Problem, RobodynError, listing
 from robodyn_ros.logs.channels import Channels, is_a_clock
-from robodyn_ros.logs.joint_state import Layout, decode_block
+from robodyn_ros.logs.joint_state import JOINT_STATE, decode_block
 from robodyn_ros.logs.log import LogError, LogOptions
-from robodyn_ros.logs.names import Names
+from robodyn_ros.logs.names import JointNameMap
 
-_TYPE = 'sensor_msgs/msg/JointState'
 _MAGIC = {b'SQLite format 3\0': '.db3', b'\x89MCAP': '.mcap'}
-_BLOCK_MESSAGES = 2048
+_BLOCK_MESSAGES = 512
 _MESSAGES_TO_LEARN_NAMES = 50
 
 
 def is_bag(path: Path) -> bool:
+    """Tell whether a path is a bag or a part of one.
+
+    Args:
+        path: It need not exist.
+
+    Returns:
+        True for a folder, a `metadata.yaml`, and a file that starts as SQLite or MCAP does.
+    """
     return path.is_dir() or path.name == 'metadata.yaml' or _storage(path) is not None
 
 
-def read_bag(path: Path, names: Names, options: LogOptions) -> Channels:
+recognises = is_bag
+
+
+def read(path: Path, names: JointNameMap, options: LogOptions) -> Channels:
+    """Read one JointState topic of a bag.
+
+    Args:
+        path: The bag's folder, its `metadata.yaml`, or a bare sqlite3 or MCAP file.
+        names: Translates the log's joint names to the robot's, and chooses the topic.
+        options: `topic` and `stamps` apply here.
+
+    Returns:
+        One row a message, with the time in seconds.
+
+    Raises:
+        LogError: The bag is damaged, or has no JointState topic that can be chosen.
+        RobodynError: rosbags is not installed.
+    """
     rosbag2 = require('rosbags.rosbag2', 'reading a bag')
     try:
         with ExitStack() as stack:
@@ -37,9 +63,7 @@ def read_bag(path: Path, names: Names, options: LogOptions) -> Channels:
                 stack.enter_context(rosbag2.Reader(_link(part, links / str(number))))
                 for number, part in enumerate(_parts(path))
             ]
-            problems: list[Problem] = []
-            topic = names.choose_topic(_topics(readers), options.topic, problems)
-            return _collect(_messages(readers, topic), names, options, problems)
+            return _collect(readers, names, options)
     except (RobodynError, MemoryError):
         raise
     except Exception as error:  # A damaged file fails in SQLite, in a decompressor or in rosbags.
@@ -80,59 +104,54 @@ def _topics(readers: list[Any]) -> dict[str, set[str]]:
     """Each JointState topic that has messages, with the joints that its first ones name."""
     connections = [connection for reader in readers for connection in reader.connections]
     topics = {}
-    for topic in sorted({c.topic for c in connections if c.msgtype == _TYPE and c.msgcount}):
+    for topic in sorted({c.topic for c in connections if c.msgtype == JOINT_STATE and c.msgcount}):
         first = itertools.islice(_messages(readers, topic), _MESSAGES_TO_LEARN_NAMES)
-        topics[topic] = {joint for _, message in first for joint, _ in Layout.of(message).offsets}
+        groups = decode_block([message for _, message in first])
+        topics[topic] = {joint for _, _, columns in groups for joint, _ in columns}
     if not topics:
         others = listing(sorted({connection.topic for connection in connections}))
-        raise LogError(f'the bag has no {_TYPE} message; its topics: {others}')
+        raise LogError(f'the bag has no {JOINT_STATE} message; its topics: {others}')
     return topics
 
 
 def _messages(readers: list[Any], topic: str) -> Iterator[tuple[int, bytes]]:
+    """Each message of a topic, after its time of arrival in ns."""
     for reader in readers:
-        if connections := [c for c in reader.connections if (c.topic, c.msgtype) == (topic, _TYPE)]:
-            for _, received, message in reader.messages(connections):
+        wanted = [c for c in reader.connections if c.topic == topic and c.msgtype == JOINT_STATE]
+        if wanted:  # To rosbags, an empty list means every topic.
+            for _, received, message in reader.messages(wanted):
                 yield received, bytes(message)
 
 
-def _collect(
-    messages: Iterator[tuple[int, bytes]],
-    names: Names,
-    options: LogOptions,
-    problems: list[Problem],
-) -> Channels:
-    received, stamps = array('d'), array('d')
-    columns: dict[tuple[str, str], Any] = {}
+def _collect(readers: list[Any], names: JointNameMap, options: LogOptions) -> Channels:
+    problems: list[Problem] = []
+    messages = _messages(readers, names.choose_topic(_topics(readers), options.topic, problems))
+    received = array('d')
+    stamps = array('d')
+    columns: dict[tuple[str, str], Any] = defaultdict(lambda: array('d'))
     while block := list(itertools.islice(messages, _BLOCK_MESSAGES)):
-        block_stamps = np.empty(len(block))
-        values = {key: np.full(len(block), np.nan) for key in columns}
+        start = len(received)
+        received.extend(time / 1_000_000_000 for time, _ in block)
         for rows, their_stamps, decoded in decode_block([message for _, message in block]):
-            block_stamps[rows] = their_stamps
+            _padded(stamps, len(received))[start + rows] = their_stamps
             sources: dict[tuple[str, str], str] = {}
-            for (joint, quantity), column in decoded.items():
+            for (joint, quantity), values in decoded.items():
                 key = names(joint), quantity
                 if (first := sources.setdefault(key, joint)) != joint:
                     raise LogError(f'joints {first!r} and {joint!r} are both read as {key[0]!r}')
-                if key not in columns:
-                    columns[key] = array('d', [np.nan]) * len(stamps)
-                    values[key] = np.full(len(block), np.nan)
-                values[key][rows] = np.where(np.isinf(column), np.nan, column)
-        for key, column in values.items():
-            columns[key].frombytes(column.tobytes())
-        stamps.frombytes(block_stamps.tobytes())
-        received.extend(time / 1_000_000_000 for time, _ in block)
+                values[np.isinf(values)] = np.nan
+                _padded(columns[key], len(received))[start + rows] = values
 
-    channels = Channels(
-        np.frombuffer(stamps if options.stamps == 'header' else received),
-        {key: np.frombuffer(column) for key, column in columns.items()},
-        lambda row: f'message {row + 1}',
-        time_unit='s',
-        problems=problems,
-    )
-    if options.stamps == 'header' and not is_a_clock(channels.time):
-        channels.time = np.frombuffer(received)
-        channels.note(
-            'log.stamps', "the headers' stamps stand still: the times of arrival are used"
-        )
-    return channels
+    time = np.frombuffer(stamps if options.stamps == 'header' else received)
+    if options.stamps == 'header' and not is_a_clock(time):
+        time = np.frombuffer(received)
+        message = "the headers' stamps stand still: the times of arrival are used"
+        problems.append(Problem('log.stamps', 'warning', message))
+    full = {key: _padded(column, len(time)) for key, column in columns.items()}
+    return Channels(time, full, lambda row: f'message {row + 1}', time_unit='s', problems=problems)
+
+
+def _padded(column: 'array[float]', length: int) -> Array:
+    """Grow a column in place to `length`, with NaN, and return a writable view of it."""
+    column.extend(array('d', [np.nan]) * (length - len(column)))
+    return np.frombuffer(column)

@@ -9,32 +9,53 @@ from robodyn_ros._util.arrays import Array, Indices
 from robodyn_ros.errors import Problem, Severity
 
 QUANTITIES = ('position', 'velocity', 'effort')
+JointColumns = dict[tuple[str, str], Array]
+"""Arrays with one value a row, by (joint, quantity)."""
 
 
 @dataclass
 class Channels:
-    """One row a line or message, with NaN for a missing value.
+    """What a format's reader returns: N rows in the file's order and units, NaN where missing.
 
     Columns are replaced one at a time as they are mended, so that no step copies the whole log.
+
+    Attributes:
+        time: Each row's time, shape (N,).
+        columns: Writable float64 arrays of shape (N,), by the robot's name for the joint and one
+            of `QUANTITIES`. They hold no infinity.
+        place: Words a row's index as its place in the file, such as `line 7`, for messages.
+        contact: Labels of shape (N,), not zero during a contact, if the file has them.
+        units: The units that the file states for its columns, as it spells them.
+        time_unit: The same for the time. If empty, the time must look like seconds.
+        problems: What was doubtful or mended so far.
+        without_velocity: The joints whose velocity had to be derived because none was recorded.
     """
 
     time: Array
-    columns: dict[tuple[str, str], Array]
-    """By (joint, quantity)."""
+    columns: JointColumns
     place: Callable[[int], str]
-    """Says where in the file a row came from."""
     contact: Array | None = None
     units: dict[tuple[str, str], str] = field(default_factory=dict)
-    """Of the columns whose heading states one, as it is spelled there."""
     time_unit: str = ''
     problems: list[Problem] = field(default_factory=list)
     without_velocity: tuple[str, ...] = ()
 
     def note(self, code: str, message: str, severity: Severity = 'warning') -> None:
+        """Add a problem, which ends up in `Log.problems`.
+
+        Args:
+            code: A stable code that starts with `log.`.
+            message: What was found and what was done. The log's name is put before it later.
+            severity: `info` where the result does not suffer.
+        """
         self.problems.append(Problem(code, severity, message))
 
     def keep(self, rows: Indices) -> None:
-        """Keep the rows with these indices, in this order."""
+        """Select and reorder rows. `place` goes on naming their places in the file.
+
+        Args:
+            rows: The indices of the rows to keep, in their new order.
+        """
         if len(rows) == len(self.time) and (np.diff(rows) > 0).all():
             return
         place = self.place
@@ -46,6 +67,13 @@ class Channels:
 
 
 def is_a_clock(stamps: Array) -> bool:
-    """Some drivers leave the header's stamp at zero, or set it once."""
+    """Tell whether header stamps advance. Some drivers leave them at zero, or set them once.
+
+    Args:
+        stamps: Times of shape (N,), with NaN where a row has none.
+
+    Returns:
+        Whether at least a tenth of them differ from the one before.
+    """
     stamps = stamps[np.isfinite(stamps)]
     return len(stamps) > 0 and int(np.count_nonzero(np.diff(stamps))) >= 0.1 * (len(stamps) - 1)

@@ -1,6 +1,5 @@
 """Read a CSV file in blocks, however it was saved."""
 
-import codecs
 import csv
 import gzip
 import io
@@ -8,74 +7,85 @@ import itertools
 import math
 from array import array
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from robodyn_ros.errors import Problem
+from robodyn_ros._util.text import find_encoding
 from robodyn_ros.logs.channels import Channels, is_a_clock
-from robodyn_ros.logs.csv_header import Header, count_channels, is_header, read_header
+from robodyn_ros.logs.csv_header import CsvHeader, count_channels, is_header, read_header
 from robodyn_ros.logs.csv_numbers import cell_number, decimal_mark, plain_numbers
 from robodyn_ros.logs.log import LogError, LogOptions
-from robodyn_ros.logs.names import Names
+from robodyn_ros.logs.names import JointNameMap
 
 _BLOCK_ROWS = 1024
 _MOST_TITLE_LINES = 200
 _DELIMITERS = ',;\t| '
+_NOT_ASCII = bytes(range(0x80, 0x100))
+_OTHER_FILES: dict[Any, str] = {
+    (b'PK\x03\x04', b'\xd0\xcf\x11\xe0'): 'this is a workbook or an archive: save it as CSV',
+    b'#ROSBAG': 'this is a ROS 1 bag: `rosbags-convert` makes a ROS 2 bag of it',
+    b'\x28\xb5\x2f\xfd': "it is compressed: give the bag's folder, or run `unzstd` on it first",
+}
 _NO_HEADER = (
     "no header: a CSV log needs columns named 'time', '<joint>.position' and '<joint>.effort', "
     "or PlotJuggler's '__time' and '/joint_states/<joint>/position'"
 )
 
 
-def read_csv(path: Path, names: Names, options: LogOptions) -> Channels:
+def recognises(path: Path) -> bool:
+    """Take any file: CSV has no signature, so it comes last among the formats."""
+    return True
+
+
+def read(path: Path, names: JointNameMap, options: LogOptions) -> Channels:
+    """Read a CSV file with our headings or PlotJuggler's, a block of rows at a time.
+
+    Args:
+        path: The file, which may be gzipped.
+        names: Translates the log's joint names to the robot's, and chooses the topic.
+        options: `topic`, `stamps` and `time_unit` apply here.
+
+    Returns:
+        One row a line of samples, in the file's own units.
+
+    Raises:
+        LogError: It has no header or no samples, or a line is malformed.
+        OSError: It cannot be read.
+    """
     with ExitStack() as stack:
         file: Any = stack.enter_context(path.open('rb'))
         if file.peek(2).startswith(b'\x1f\x8b'):
             file = stack.enter_context(gzip.GzipFile(fileobj=file))
-        encoding = _encoding(file.peek(4096))
+        start = file.peek(4096)
+        for signature, advice in _OTHER_FILES.items():
+            if start.startswith(signature):
+                raise LogError(advice)
+        # The start stands for the whole file, less a last character that may be cut in two.
+        mark, encoding = find_encoding(start.rstrip(_NOT_ASCII))
+        file.read(len(mark))
         text = stack.enter_context(io.TextIOWrapper(file, encoding, errors='replace', newline=''))
         line, delimiter, titles = _find_header(text)
-        problems: list[Problem] = []
-        table = _Table(read_header(titles, names, options.topic, problems), titles, problems)
+        table = _CsvTable(read_header(titles, names, options.topic))
         rows = _numbered_rows(text, delimiter, line)
         while block := list(itertools.islice(rows, _BLOCK_ROWS)):
             table.add(block)
     return table.channels(options)
 
 
-def _encoding(start: bytes) -> str:
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return 'utf-16'
-    if start.startswith((b'PK\x03\x04', b'\xd0\xcf\x11\xe0')):
-        raise LogError('this is a workbook or an archive: save it as CSV')
-    if start.startswith(b'#ROSBAG'):
-        raise LogError('this is a ROS 1 bag: `rosbags-convert` makes a ROS 2 bag of it')
-    if start.startswith(b'\x28\xb5\x2f\xfd'):
-        raise LogError("it is compressed: give the bag's folder, or run `unzstd` on it first")
-    try:
-        codecs.getincrementaldecoder('utf-8')().decode(start)
-    except UnicodeDecodeError:
-        return 'cp1252'
-    return 'utf-8-sig'
-
-
 def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
     """Skip any title lines. The delimiter is the one that finds the most channels."""
     for number, line in enumerate(itertools.islice(lines, _MOST_TITLE_LINES), 1):
-        found = []
+        headers = {}
         for delimiter in _DELIMITERS:
-            try:
-                cells = next(_reader(iter([line]), delimiter))
-            except csv.Error:
-                continue
-            if is_header(cells):
-                found.append((count_channels(cells), delimiter, cells))
-        if found:
-            _, delimiter, cells = max(found, key=lambda choice: choice[0])
-            return number, delimiter, cells
+            with suppress(csv.Error):
+                if is_header(cells := next(_reader(iter([line]), delimiter))):
+                    headers[delimiter] = cells
+        if headers:
+            best = max(headers, key=lambda delimiter: count_channels(headers[delimiter]))
+            return number, best, headers[best]
     raise LogError(_NO_HEADER)
 
 
@@ -99,12 +109,13 @@ def _numbered_rows(
         raise LogError(f'line {line}: {error}') from None
 
 
-class _Table:
+class _CsvTable:
     """Collects the columns that matter, as packed numbers."""
 
-    def __init__(self, header: Header, titles: list[str], problems: list[Problem]) -> None:
+    def __init__(self, header: CsvHeader) -> None:
+        self._header = header
+        self._titles = header.titles
         self._first_line: int | None = None
-        self._header, self._titles, self._problems = header, titles, problems
         self._columns = {index: array('d') for index in header.used}
         self._width = max(self._columns) + 1
         self._lines = array('I')
@@ -113,6 +124,7 @@ class _Table:
         self._text_lines: list[int] = []
 
     def add(self, block: list[tuple[int, list[str]]]) -> None:
+        """Append the samples among these rows, each given as its line number and its cells."""
         self._first_line = self._first_line or block[0][0]
         block = [(line, cells) for line, cells in block if self._is_sample(line, cells)]
         if not block:
@@ -130,7 +142,9 @@ class _Table:
         self._lines.extend(lines)
 
     def channels(self, options: LogOptions) -> Channels:
-        header, lines = self._header, self._lines
+        """Hand over the columns without a copy, timed as `options` say. Raise if empty."""
+        header = self._header
+        lines = self._lines
         if not lines:
             raise LogError(self._cut_short or 'it has a header but no samples')
         columns = {index: np.frombuffer(numbers) for index, numbers in self._columns.items()}
@@ -141,7 +155,7 @@ class _Table:
             None if header.contact is None else columns[header.contact],
             {key: header.units[i] for key, i in header.channels.items() if i in header.units},
             options.time_unit or header.units.get(header.time, ''),
-            self._problems,
+            header.problems,
         )
         if header.stamp and options.stamps == 'header':
             parts = (columns[i] / (1e9 if k == 'nanosec' else 1) for k, i in header.stamp.items())
@@ -151,10 +165,8 @@ class _Table:
         if self._cut_short:
             channels.note('log.cut', f'{self._cut_short}; that last line is left out')
         if self._text_lines:
-            count, first = len(self._text_lines), self._text_lines[0]
-            channels.note(
-                'log.text', f'lines of text are left out: {count}, from line {first}', 'info'
-            )
+            found = f'{len(self._text_lines)}, from line {self._text_lines[0]}'
+            channels.note('log.text', f'lines of text are left out: {found}', 'info')
         return channels
 
     def _is_sample(self, line: int, cells: list[str]) -> bool:
@@ -167,14 +179,15 @@ class _Table:
             cause = f'line {line} has {len(cells)} cells, but the header has {len(self._titles)}'
             if len(cells) > len(self._titles):
                 raise LogError(f'{cause} (decimal commas need another delimiter, or quotes)')
-            if len(cells) != self._header.contact or len(cells) != self._width - 1:
+            lacks_only_its_label = len(cells) == self._header.contact == self._width - 1
+            if not lacks_only_its_label:
                 self._cut_short = cause
                 return False
             cells.append('')
         return True
 
     def _is_text(self, line: int, cells: list[str]) -> bool:
-        """A row of units, a note, a total, or the header once more."""
+        """Tell a row of units, a note, a total or a repeated header, and keep what it says."""
         filled = {i: cell.strip() for i, cell in enumerate(cells) if cell.strip()}
         numbers = (cell_number(filled.get(i, ''), m) for i in self._columns for m in '.,')
         is_total = filled.get(self._header.time, '').lower().startswith(('total', 'sum', 'mean'))
@@ -182,9 +195,8 @@ class _Table:
             return False
         if is_header(cells):
             if [cell.lstrip('\ufeff') for cell in cells] != self._titles:
-                raise LogError(
-                    f'line {line}: a second header, unlike the first: split the file there'
-                )
+                cause = 'a second header, unlike the first: split the file there'
+                raise LogError(f'line {line}: {cause}')
         elif line == self._first_line and len(filled) > 2:
             self._header.units |= {i: cell.strip('()[]') for i, cell in filled.items()}
         elif filled:

@@ -15,27 +15,50 @@ _GROUPED = re.compile(r"[+-]?\d{1,3}([.,' \xa0\u202f])\d{3}((\1\d{3})+|(\1\d{3})
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that most of these cells use, or None if they hold whole numbers only."""
+    """Find out whether a file writes decimal points or decimal commas.
+
+    Args:
+        cells: Cells that should hold numbers.
+
+    Returns:
+        '.' or ',', whichever most of them use, or None if they hold whole numbers only.
+    """
     marks = [cell[place] for cell in cells if (place := max(cell.rfind('.'), cell.rfind(','))) >= 0]
     return max('.,', key=marks.count) if marks else None
 
 
 def plain_numbers(cells: Sequence[str], mark: str) -> Sequence[float] | None:
-    """The fast way, for a column with nothing unusual in it."""
+    """Convert a whole column at once, which is fast, if nothing in it is unusual.
+
+    Args:
+        cells: The column's cells.
+        mark: The file's decimal mark, '.' or ','.
+
+    Returns:
+        One number a cell, or None if the cells must go through `cell_number` one by one.
+    """
     text = '\0'.join(cells)
     if _NOT_PLAIN[mark].search(text):
         return None
+    with_points = cells if mark == '.' else text.replace(',', '.').split('\0')
     try:
-        numbers = array(
-            'd', map(float, cells if mark == '.' else text.replace(',', '.').split('\0'))
-        )
+        numbers = array('d', map(float, with_points))
     except ValueError:
         return None
     return None if math.isinf(sum(numbers)) or len(numbers) != len(cells) else numbers
 
 
 def cell_number(cell: str, mark: str, is_label: bool = False) -> float | None:
-    """NaN for a cell that is left empty, and None for one that is no number."""
+    """Convert one cell, which may hold thousands separators or a word for a missing value.
+
+    Args:
+        cell: Its text.
+        mark: The file's decimal mark, '.' or ','.
+        is_label: Also read true, false, yes and no, as 1 and 0.
+
+    Returns:
+        The number, NaN if the value is missing, or None if the cell is no finite number.
+    """
     text = cell.strip().lower().replace('−', '-')
     if text in _MISSING:
         return math.nan

@@ -1,92 +1,81 @@
-"""Decode serialized sensor_msgs/JointState messages, without ROS.
-
-A general decoder builds objects for every message, and takes most of the time of reading a bag.
-Here the layout is worked out once, and holds for as long as the names and lengths repeat.
-"""
-
-from __future__ import annotations
+"""Turn serialized sensor_msgs/JointState messages into columns, with rosbags and without ROS."""
 
 import struct
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from robodyn_ros._util.arrays import Array, Indices
-from robodyn_ros.logs.channels import QUANTITIES
+from robodyn_ros.logs.channels import QUANTITIES, JointColumns
 
-Columns = dict[tuple[str, str], Array]
-_PREAMBLE = 4  # CDR's byte order and options. Alignment counts from its end.
-_AFTER_STAMP = _PREAMBLE + 8
+JOINT_STATE = 'sensor_msgs/msg/JointState'
+# The same bytes with the header written out, which saves two objects a message.
+_FLAT_DEFINITION = """
+int32 sec
+uint32 nanosec
+uint8[] frame_id
+string[] name
+float64[] position
+float64[] velocity
+float64[] effort
+"""
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Where the numbers are, in all messages of one size with the same names and lengths."""
+def decode_block(messages: Sequence[bytes]) -> Iterator[tuple[Indices, Array, JointColumns]]:
+    """Decode messages, and group those that name the same joints and fill the same fields.
 
-    order: str
-    size: int
-    fixed: list[int]
-    """The offsets of the bytes that hold the byte order, lengths and names."""
-    offsets: dict[tuple[str, str], int]
-    """Of each float64, by (joint, quantity)."""
+    Args:
+        messages: JointStates in CDR form, of either byte order.
 
-    @classmethod
-    def of(cls, message: bytes) -> Layout:
-        """Raises ValueError for anything but a JointState."""
-        if message[:2] not in (b'\0\0', b'\0\1'):
-            raise ValueError('it is not in CDR form (compressed messages need their metadata.yaml)')
-        order = '<' if message[1] else '>'
-        fixed = [0, 1]
-        cursor = _AFTER_STAMP
+    Yields:
+        For each group of n messages: their indices in `messages`, their header stamps in s,
+        and their values by (joint, quantity), all of shape (n,). A field whose length differs
+        from that of `name` is left out, because nobody knows whose values it holds.
 
-        def take(size: int, alignment: int = 1) -> int:
-            nonlocal cursor
-            start = cursor + (_PREAMBLE - cursor) % alignment
-            cursor = start + size
-            if cursor > len(message):
-                raise ValueError('it is cut short')
-            return start
-
-        def take_fixed(size: int, alignment: int = 1) -> bytes:
-            start = take(size, alignment)
-            fixed.extend(range(start, cursor))
-            return message[start:cursor]
-
-        def length() -> int:
-            return int(struct.unpack(order + 'I', take_fixed(4, 4))[0])
-
-        take(length())  # The frame's name.
-        names = [take_fixed(length())[:-1].decode(errors='replace') for _ in range(length())]
-        offsets: dict[tuple[str, str], int] = {}
+    Raises:
+        ValueError: A message is not a serialized JointState.
+    """
+    states = _deserialize(messages)
+    groups = defaultdict(list)
+    for row, state in enumerate(states):
+        layout = (*state.name, len(state.position), len(state.velocity), len(state.effort))
+        groups[layout].append(row)
+    stamps = np.array([state.sec + state.nanosec / 1e9 for state in states])
+    for rows in groups.values():
+        names = states[rows[0]].name
+        columns: JointColumns = {}
         for quantity in QUANTITIES:
-            if count := length():
-                start = take(8 * count, 8)
-                if count == len(names):  # Otherwise nobody knows whose values these are.
-                    offsets |= {(name, quantity): start + 8 * i for i, name in enumerate(names)}
-        return cls(order, len(message), fixed, offsets)
-
-    def read(self, table: NDArray[np.uint8]) -> tuple[Array, Columns]:
-        """The stamps and the values of messages that are the rows of `table`."""
-
-        def field(start: int, kind: str, size: int) -> Array:
-            values = table[:, start : start + size].copy().view(f'{self.order}{kind}{size}')
-            return np.asarray(values[:, 0], dtype=np.float64)
-
-        stamps = field(_PREAMBLE, 'i', 4) + field(_PREAMBLE + 4, 'u', 4) / 1e9
-        return stamps, {key: field(start, 'f', 8) for key, start in self.offsets.items()}
+            table = np.array([getattr(states[row], quantity) for row in rows])
+            if table.shape[1] == len(names):
+                columns |= {(name, quantity): table[:, i] for i, name in enumerate(names)}
+        yield np.array(rows), stamps[rows], columns
 
 
-def decode_block(messages: Sequence[bytes]) -> Iterator[tuple[Indices, Array, Columns]]:
-    """For each layout among `messages`: which they are, their stamps, and their values."""
-    sizes = np.array([len(message) for message in messages])
-    pending = np.arange(len(messages))
-    while len(pending):
-        layout = Layout.of(messages[pending[0]])
-        rows = pending[sizes[pending] == layout.size]
-        joined = b''.join(messages[row] for row in rows)
-        table = np.frombuffer(joined, np.uint8).reshape(len(rows), layout.size)
-        fits = (table[:, layout.fixed] == table[0, layout.fixed]).all(axis=1)
-        yield rows[fits], *layout.read(table[fits])
-        pending = np.setdiff1d(pending, rows[fits], assume_unique=True)
+@cache
+def _typestore() -> Any:
+    """A store of one type: a whole distribution's takes longer to load than a short bag."""
+    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+    store = get_typestore(Stores.EMPTY)
+    store.register(get_types_from_msg(_FLAT_DEFINITION, JOINT_STATE))
+    return store
+
+
+def _deserialize(messages: Sequence[bytes]) -> list[Any]:
+    from rosbags.serde import SerdeError
+
+    store = _typestore()
+    # Unlike `store.deserialize_cdr`, these are looked up once, and allow padding at the end.
+    definition = store.get_msgdef(JOINT_STATE)
+    readers = {b'\0\0': definition.deserialize_cdr_be, b'\0\1': definition.deserialize_cdr_le}
+    if any(message[:2] not in readers for message in messages):
+        raise ValueError('it is not in CDR form (compressed messages need their metadata.yaml)')
+    try:
+        return [readers[data[:2]](data[4:], 0, definition.cls, store)[0] for data in messages]
+    except UnicodeDecodeError:
+        raise ValueError("a joint's name is not UTF-8") from None
+    except (SerdeError, struct.error, ValueError):
+        raise ValueError('it is cut short') from None

@@ -27,7 +27,22 @@ class LogError(RobodynError):
 
 @dataclass(frozen=True)
 class LogOptions:
-    """How to read a log. docs/logs.md describes each under its command-line name."""
+    """How to read a log. Most fields are the command-line options of the same name.
+
+    Attributes:
+        joints: The joints to use, in the order of the columns. None takes the largest group of
+            the robot's joints that is recorded together.
+        topic: The JointState topic. None takes the only likely one.
+        rename: Text to replace in the log's joint names, from old to new.
+        degrees: Angles are in degrees, and their velocities in degrees a second.
+        time_unit: The unit of a CSV file's time: 's', 'ms', 'us' or 'ns'.
+        stamps: Whether samples are timed by their header's stamp or by their arrival.
+        start: Where to begin, in s after the first sample.
+        end: Where to stop, in s after the first sample.
+        need_effort: False also accepts joints without an effort, as in a planned motion.
+        joints_are_inherited: `joints` were taken from an earlier log and not named by the user,
+            so an effort that looks dead is still refused.
+    """
 
     joints: Sequence[str] | None = None
     topic: str | None = None
@@ -39,15 +54,27 @@ class LogOptions:
     end: float | None = None
     need_effort: bool = True
     joints_are_inherited: bool = False
-    """`joints` are an earlier log's, so nobody has vouched for an effort that looks dead."""
 
 
 @dataclass(frozen=True, eq=False)
 class Log:
-    """One row a sample and one column a joint, in SI units, with angles unwrapped.
+    """N samples of n joints, in SI units and with angles unwrapped.
 
-    `time` increases strictly, in the log's own seconds. Every value is finite, except the effort
-    of a log that was read with `need_effort=False` and has none.
+    Every value is finite, except the effort of a log that was read with `need_effort=False` and
+    has none. `len(log)` is N, and `log[a:b]` selects samples.
+
+    Attributes:
+        joints: The names of the joints in use, in the order of the columns.
+        time: In s on the log's own clock, strictly increasing, shape (N,).
+        position: In rad or m, shape (N, n).
+        velocity: In rad/s or m/s, shape (N, n).
+        effort: In the driver's units (usually N·m or N), shape (N, n).
+        contact: Whether each sample is labelled as a contact, shape (N,). None without labels.
+        others: The last known position of each recorded joint that is not in use, shape (N,).
+        name: What messages call this log.
+        problems: What was doubtful or mended while it was read.
+        without_velocity: The joints for which no velocity was recorded. Theirs is derived from
+            the position.
     """
 
     joints: tuple[str, ...]
@@ -57,11 +84,9 @@ class Log:
     effort: Array
     contact: NDArray[np.bool_] | None = None
     others: Mapping[str, Array] = field(default_factory=dict)
-    """At each sample, the last known position of the recorded joints that are not in use."""
     name: str = 'the log'
     problems: tuple[Problem, ...] = ()
     without_velocity: tuple[str, ...] = ()
-    """The joints for which none was recorded. Theirs is derived from the position."""
 
     def __len__(self) -> int:
         return len(self.time)
@@ -80,20 +105,28 @@ class Log:
 
     @property
     def duration(self) -> float:
+        """The time from the first sample to the last in s, gaps included."""
         return float(self.time[-1] - self.time[0])
 
     @property
     def step(self) -> float:
-        """The typical time from one sample to the next."""
+        """The mean time from one sample to the next in s, gaps left out."""
         return typical_step(self.time)
 
     def robot(self, robot: Robot) -> Robot:
-        """`robot` with this log's joints, and the others held where they mostly were."""
+        """Make a robot whose vectors follow this log's columns.
+
+        Args:
+            robot: The robot for which the log was read.
+
+        Returns:
+            That robot with `joints` as its coordinates, and `others` held at their medians.
+        """
         held = {name: float(np.median(values)) for name, values in self.others.items()}
         return robot.with_joints(self.joints, held)
 
     def with_moving_others(self) -> Log:
-        """Append a column, with no effort, for each joint that is not in use and yet moves."""
+        """Return a log in which each of `others` that moves has a column, with NaN effort."""
         moving = {name: values for name, values in self.others.items() if np.ptp(values) > STILL}
         if not moving:
             return self
@@ -108,12 +141,19 @@ class Log:
         )
 
     def segments(self) -> list[Log]:
-        """The stretches between gaps."""
+        """Split the log at its gaps, without copying the samples."""
         return [self[rows] for rows in stretches(self.time)]
 
 
 def typical_step(time: Array) -> float:
-    """The mean step, leaving out gaps. A median would mislead where samples come in bursts."""
+    """Average the steps of a clock. A median would mislead where samples come in bursts.
+
+    Args:
+        time: Sorted times in s, shape (N,).
+
+    Returns:
+        The mean step in s, without gaps and repeated times, or 0 if the time never advances.
+    """
     steps = np.diff(time)
     steps = steps[steps > 0.0]
     if not len(steps):
@@ -122,18 +162,43 @@ def typical_step(time: Array) -> float:
 
 
 def longest_step(typical: float) -> float:
-    """Any longer step is a gap: nothing is interpolated or differentiated across it."""
+    """Say where a gap begins. Nothing is interpolated or differentiated across one.
+
+    Args:
+        typical: The log's usual step in s.
+
+    Returns:
+        The longest step that is no gap, in s: five usual steps, and at least 50 ms.
+    """
     return max(_GAP_STEPS * typical, _SHORTEST_GAP)
 
 
 def stretches(time: Array) -> list[slice]:
+    """Split a clock at its gaps.
+
+    Args:
+        time: Sorted times in s, shape (N,).
+
+    Returns:
+        The rows of each stretch without a gap, in order. Together they cover every row.
+    """
     gaps = np.flatnonzero(np.diff(time) > longest_step(typical_step(time))) + 1
     edges = [0, *gaps.tolist(), len(time)]
     return list(map(slice, edges, edges[1:]))
 
 
 def differentiate(time: Array, values: Array) -> Array:
-    """Central differences, which stay calm where two stamps lie close. None spans a gap."""
+    """Take central differences: (x[i+1] − x[i−1]) / (t[i+1] − t[i−1]).
+
+    They stay calm where two stamps lie close. At the ends and beside a gap they are one-sided.
+
+    Args:
+        time: Strictly increasing times in s, shape (N,).
+        values: The signal x, shape (N,).
+
+    Returns:
+        Its rate per second, shape (N,). A lone sample between two gaps gets 0.
+    """
     slope = np.zeros(len(time))
     for rows in stretches(time):
         if rows.stop - rows.start > 1:

@@ -4,13 +4,21 @@ import shlex
 from collections import Counter
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
+from itertools import product
 
 from robodyn_ros.errors import Problem, listing, unknown
 from robodyn_ros.logs.log import LogError
 
 
-class Names:
-    """Translates the names in a log to those of `joints`."""
+class JointNameMap:
+    """Translates a log's joint names to a robot's. Call it with a name from the log.
+
+    Letter case, and a space or a hyphen for an underscore, do not matter where only one joint fits.
+
+    Args:
+        joints: The robot's joint names, which are kept as `joints`.
+        rename: Text to replace first, from old to new. An entry for the whole name wins.
+    """
 
     def __init__(self, joints: Collection[str], rename: Mapping[str, str]) -> None:
         self.joints = joints
@@ -30,7 +38,20 @@ class Names:
     def choose_topic(
         self, topics: Mapping[str, Collection[str]], wanted: str | None, problems: list[Problem]
     ) -> str:
-        """Of topics with their joint names: the one asked for, or the only likely one."""
+        """Choose the topic to read.
+
+        Args:
+            topics: The log's JointState topics, each with the joint names that it carries.
+            wanted: The user's choice. None prefers topics with the robot's joints, and among
+                those the one named `joint_states`.
+            problems: Gets a note if other topics could have been meant.
+
+        Returns:
+            A key of `topics`.
+
+        Raises:
+            LogError: `wanted` is not there, or several topics are equally likely.
+        """
         if wanted is not None:
             for topic in topics:
                 if topic.strip('/') == wanted.strip('/'):
@@ -41,9 +62,8 @@ class Names:
         # Commands and this package's own outputs are JointStates too.
         likely = [t for t in candidates if t.rpartition('/')[2] == 'joint_states'] or candidates
         if len(likely) > 1:
-            raise LogError(
-                f'several topics hold joint states: give --topic with one of {listing(candidates)}'
-            )
+            advice = f'give --topic with one of {listing(candidates)}'
+            raise LogError(f'several topics hold joint states: {advice}')
         if len(candidates) > 1:
             rest = listing(topic for topic in candidates if topic != likely[0])
             message = f'{likely[0]} is read; --topic chooses another: {rest}'
@@ -52,12 +72,20 @@ class Names:
 
 
 def renaming_advice(foreign: Collection[str], missing: Collection[str]) -> str:
-    """The option that turns most of the log's `foreign` names into the robot's `missing` ones."""
+    """Suggest the `--rename` options that would match most names.
+
+    Args:
+        foreign: The log's joint names that the robot lacks.
+        missing: The robot's joint names that the log lacks.
+
+    Returns:
+        The end of a message: one change of prefix if it fits several names, or else near matches.
+    """
     prefixes: Counter[tuple[str, str]] = Counter()
-    for old in foreign:
-        for new in missing:
-            if shared := sum(old[-n:] == new[-n:] for n in range(1, min(len(old), len(new)) + 1)):
-                prefixes[old[:-shared], new[:-shared]] += 1
+    for old, new in product(foreign, missing):
+        endings = (old[start:] for start in range(len(old)))
+        if shared := next(filter(new.endswith, endings), ''):
+            prefixes[old.removesuffix(shared), new.removesuffix(shared)] += 1
     pairs = [pair for pair, count in prefixes.most_common(1) if count > 1]
     if not pairs:
         pairs = [(old, new) for old in foreign for new in get_close_matches(old, missing, n=1)]

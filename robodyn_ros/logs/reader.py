@@ -3,6 +3,7 @@
 import os
 import zlib
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +12,37 @@ from robodyn_ros._util.arrays import Array
 from robodyn_ros._util.files import PathLike
 from robodyn_ros.errors import ArgumentError, listing, unknown
 from robodyn_ros.logs import stated_units, timeline, units
-from robodyn_ros.logs.bag import is_bag, read_bag
 from robodyn_ros.logs.channels import QUANTITIES, Channels
-from robodyn_ros.logs.csv_file import read_csv
 from robodyn_ros.logs.log import TIME_UNITS, Log, LogError, LogOptions, stretches
-from robodyn_ros.logs.names import Names
+from robodyn_ros.logs.names import JointNameMap
 from robodyn_ros.logs.selection import choose_joints
 from robodyn_ros.robot import Robot
 
+FORMATS = ('bag', 'csv_file')
+"""The modules of this folder that read a format. The first that recognises a path reads it.
+
+Each has `recognises(path) -> bool` and `read(path, names, options) -> Channels`.
+"""
+
 
 def read_log(path: PathLike, robot: Robot, options: LogOptions | None = None) -> Log:
-    """Read a bag or a CSV file. The columns follow `options.joints`, or else the robot's order."""
+    """Read a bag or a CSV file, mend what can be mended, and refuse the rest.
+
+    docs/logs.md lists the formats, and what is mended and refused.
+
+    Args:
+        path: A bag's folder or file, or a CSV file.
+        robot: The robot that was recorded. Its joint names, kinds and limits are used.
+        options: The choice of joints, topic, units and time span.
+
+    Returns:
+        The samples in SI units. The columns follow `options.joints`, or else the robot's order.
+
+    Raises:
+        LogError: The file cannot be read or does not suit the robot. The message names the file,
+            and the option that would mend it if there is one.
+        ArgumentError: `options` names an unknown time unit, or a joint that a log cannot hold.
+    """
     options = options or LogOptions()
     if options.time_unit not in (None, *TIME_UNITS):
         raise ArgumentError(unknown('time unit', options.time_unit, TIME_UNITS))
@@ -31,8 +52,9 @@ def read_log(path: PathLike, robot: Robot, options: LogOptions | None = None) ->
             raise ArgumentError(f'a log holds joints of one coordinate, unlike {listing(compound)}')
     file = Path(os.path.expanduser(path))
     try:
-        read = read_bag if is_bag(file) else read_csv
-        channels = read(file, Names(list(robot.model.joints), options.rename), options)
+        formats = (import_module(f'robodyn_ros.logs.{name}') for name in FORMATS)
+        read = next(module.read for module in formats if module.recognises(file))
+        channels = read(file, JointNameMap(list(robot.model.joints), options.rename), options)
         joints = choose_joints(channels, robot, options)
         _mend(channels, robot, joints, options)
     except (OSError, EOFError, zlib.error) as error:
@@ -92,5 +114,5 @@ def _assemble(channels: Channels, robot: Robot, joints: tuple[str, ...], name: s
     }
     contact = None if channels.contact is None else np.nan_to_num(channels.contact) != 0.0
     problems = tuple(replace(p, message=f'{name}: {p.message}') for p in channels.problems)
-    samples = channels.time, position, velocity, effort, contact
+    samples = (channels.time, position, velocity, effort, contact)
     return Log(joints, *samples, others, name, problems, channels.without_velocity)

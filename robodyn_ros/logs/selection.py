@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import Problem, listing
@@ -16,10 +15,22 @@ _LIGHT = 0.05  # Of the arm's mass.
 
 
 def choose_joints(channels: Channels, robot: Robot, options: LogOptions) -> tuple[str, ...]:
-    """`options.joints`, or else the largest group that is recorded together and has an effort."""
-    for key in [key for key, column in channels.columns.items() if np.isnan(column).all()]:
-        del channels.columns[key]
-    recorded = list(dict.fromkeys(joint for joint, _ in channels.columns))
+    """Choose the joints in use: those that become the columns of the `Log`.
+
+    Args:
+        channels: The file's columns. Empty ones are removed, and notes are added.
+        robot: The robot that was recorded.
+        options: `joints`, `need_effort` and `joints_are_inherited` apply here.
+
+    Returns:
+        `options.joints`, or else the largest group that is recorded together and has an effort,
+        in the robot's order.
+
+    Raises:
+        LogError: A joint that is needed has no position, no effort or a dead effort channel.
+    """
+    channels.columns = {key: x for key, x in channels.columns.items() if not np.isnan(x).all()}
+    recorded = dict.fromkeys(joint for joint, _ in channels.columns)
     foreign = [joint for joint in recorded if joint not in robot.model.joints]
     simple = [joint.name for joint in robot.model.coordinate_joints() if not joint.is_compound]
     wanted = list(options.joints or simple)
@@ -47,16 +58,22 @@ def choose_joints(channels: Channels, robot: Robot, options: LogOptions) -> tupl
 
 
 def unused_motion(log: Log, robot: Robot) -> list[Problem]:
-    """A gripper's own motion may be left out, but not that of a part of the arm."""
+    """Warn if a part of the arm moved without being in use. A light gripper may.
+
+    Args:
+        log: A log that was read for `robot`.
+        robot: The whole robot, with the joints that are not in use.
+
+    Returns:
+        One `log.unused_motion` warning if such a joint carries over 5% of the arm's mass, or none.
+    """
     model = robot.model
 
     def carried(joint: str) -> float:
         return sum(model.links[link].mass for link in model.links_from(model.joints[joint].child))
 
     arm = max(map(carried, log.joints))
-    heavy = [
-        j for j, position in log.others.items() if moves(position) and carried(j) > _LIGHT * arm
-    ]
+    heavy = [j for j in log.others if moves(log.others[j]) and carried(j) > _LIGHT * arm]
     message = (
         f'{log.name}: {listing(heavy)} moved without being in use, '
         'so the torques of that motion count as errors of the model'
@@ -65,6 +82,7 @@ def unused_motion(log: Log, robot: Robot) -> list[Problem]:
 
 
 def moves(position: Array) -> bool:
+    """Tell whether a joint's positions, in rad or m, span more than `STILL`. NaN is skipped."""
     return _spread(position) > STILL
 
 
@@ -74,15 +92,15 @@ def _spread(column: Array) -> float:
 
 def _largest_group(channels: Channels, joints: list[str], needed: Sequence[str]) -> list[str]:
     """An arm and its gripper often send separate messages on one topic."""
-    present: dict[str, NDArray[np.bool_]] = {
+    present = {
         joint: np.logical_and.reduce([~np.isnan(channels.columns[joint, q]) for q in needed])
         for joint in joints
     }
     counts = {joint: np.count_nonzero(rows) for joint, rows in present.items()}
 
     def group(leader: str) -> list[str]:
-        shared = {j: np.count_nonzero(present[j] & present[leader]) for j in joints}
-        return [j for j in joints if 2 * shared[j] >= counts[leader]]
+        half = counts[leader] / 2
+        return [j for j in joints if np.count_nonzero(present[j] & present[leader]) >= half]
 
     return max(map(group, sorted(joints, key=lambda joint: -counts[joint])), key=len)
 

@@ -10,7 +10,7 @@ from robodyn_ros.logs.log import TIME_UNITS
 from robodyn_ros.model.joints import Joint
 
 # How many of each make a second, a radian or a metre, by a pattern for its spellings.
-_DEGREES = math.degrees(1.0)
+DEGREES = math.degrees(1.0)
 _TIMES = {
     's|secs?|seconds?': TIME_UNITS['s'],
     'ms|msecs?|millis(econds?)?': TIME_UNITS['ms'],
@@ -21,7 +21,7 @@ _TIMES = {
 _ANGLES = {
     'rad(ian)?s?': 1.0,
     'mrad': 1e3,
-    '(deg|°|º).*': _DEGREES,
+    '(deg|°|º).*': DEGREES,
     'rev(olution)?s?|turns?': 1 / math.tau,
 }
 _LENGTHS = {'m|met(er|re)s?': 1.0, 'cm': 1e2, 'mm|millimet(er|re)s?': 1e3}
@@ -31,9 +31,18 @@ _BLANK = ('', '-')
 
 
 def convert(channels: Channels, joints: Sequence[Joint], degrees: bool) -> bool:
-    """Bring time, positions and velocities to SI. Return whether the time's unit was stated."""
+    """Bring time, positions and velocities to SI in place, and warn of unknown units.
+
+    Args:
+        channels: The columns, with the units that the file states.
+        joints: The joints whose columns are converted.
+        degrees: Take angles as degrees, unless their heading states a unit other than radians.
+
+    Returns:
+        Whether the time's unit was stated, so that it need not be checked.
+    """
     unknown = []
-    per_second = _count(channels.time_unit, _TIMES)
+    per_second = _scale(channels.time_unit, _TIMES)
     if per_second is None and channels.time_unit not in _BLANK:
         unknown.append(f'time in {channels.time_unit!r:.40}')
     if per_second not in (None, 1.0):
@@ -44,9 +53,9 @@ def convert(channels: Channels, joints: Sequence[Joint], degrees: bool) -> bool:
             if (column := channels.columns.get((joint.name, quantity))) is None:
                 continue
             unit = channels.units.get((joint.name, quantity), '')
-            count = _motion_count(unit, _ANGLES if turns else _LENGTHS)
+            count = _motion_scale(unit, _ANGLES if turns else _LENGTHS)
             if degrees and turns and count in (None, 1.0):
-                count = _DEGREES
+                count = DEGREES
             if count:
                 column /= count
             elif unit not in _BLANK:
@@ -57,12 +66,14 @@ def convert(channels: Channels, joints: Sequence[Joint], degrees: bool) -> bool:
     return per_second is not None
 
 
-def _motion_count(unit: str, travels: dict[str, float]) -> float | None:
+def _motion_scale(unit: str, travels: dict[str, float]) -> float | None:
     travel, *per = _PER.split(_RATES.get(unit.lower(), unit), maxsplit=1)
-    count, per_second = _count(travel, travels), _count(per[0], _TIMES) if per else 1.0
+    count = _scale(travel, travels)
+    per_second = _scale(per[0], _TIMES) if per else 1.0
     return count / per_second if count and per_second else None
 
 
-def _count(unit: str, counts: dict[str, float]) -> float | None:
+def _scale(unit: str, counts: dict[str, float]) -> float | None:
+    """How many of `unit` make the SI unit, or None if no pattern of `counts` spells it."""
     unit = unit.strip().lower()
     return next((n for pattern, n in counts.items() if re.fullmatch(pattern, unit)), None)

@@ -12,24 +12,35 @@ _PAUSE_AT_A_RESTART = 1.0
 
 
 def keep_samples_of(channels: Channels, joints: Sequence[str]) -> None:
-    """Drop the rows of other joints, after carrying their last known positions forward."""
+    """Drop the rows of other joints, after carrying their last known positions forward.
+
+    Args:
+        channels: Changed in place. Other joints keep only their position.
+        joints: The joints in use.
+
+    Raises:
+        LogError: A row that stays has no time.
+    """
     for (joint, quantity), column in list(channels.columns.items()):
         if joint not in joints:
             del channels.columns[joint, quantity]
             if quantity == 'position':
                 channels.columns[joint, quantity] = column[_last_known(column)]
-    if channels.contact is not None and _is_on_own_rows(channels, channels.contact, joints):
+    absent = np.array([np.isnan(channels.columns[joint, 'position']) for joint in joints])
+    # Labels on rows of their own come from another topic. Otherwise an empty cell means zero.
+    if channels.contact is not None and not np.isnan(channels.contact[absent[0]]).all():
         channels.contact = channels.contact[_last_known(channels.contact)]
-    ours = np.zeros(len(channels.time), dtype=bool)
-    for joint in joints:
-        ours |= ~np.isnan(channels.columns[joint, 'position'])
-    channels.keep(np.flatnonzero(ours))
+    channels.keep(np.flatnonzero(~absent.all(axis=0)))
     if len(timeless := np.flatnonzero(np.isnan(channels.time))):
         raise LogError(f'{channels.place(timeless[0])} has no time')
 
 
 def put_in_order(channels: Channels) -> None:
-    """Sort rows that are out of order. After a clock's restart, let its time run on instead."""
+    """Sort the rows by time. After a clock's restart, let the time run on instead.
+
+    Args:
+        channels: Changed in place. A restart becomes a gap, with a warning.
+    """
     steps = np.diff(channels.time)
     if not (steps < 0.0).any():
         return
@@ -49,10 +60,16 @@ def put_in_order(channels: Channels) -> None:
 
 
 def fill_holes(channels: Channels, joints: Sequence[str]) -> None:
-    """Interpolate a missing value between near neighbours, and otherwise drop its row."""
+    """Interpolate a missing value between near neighbours, and otherwise drop its row.
+
+    Args:
+        channels: Sorted by time, in s. Changed in place, with a warning.
+        joints: The joints in use. The others may keep their holes.
+    """
     time = channels.time
     longest = longest_step(typical_step(time))
-    holed, lost = np.zeros(len(time), dtype=bool), np.zeros(len(time), dtype=bool)
+    holed = np.zeros(len(time), dtype=bool)
+    lost = np.zeros(len(time), dtype=bool)
     first = None
     for (joint, quantity), column in channels.columns.items():
         holes = np.isnan(column)
@@ -76,23 +93,39 @@ def fill_holes(channels: Channels, joints: Sequence[str]) -> None:
 
 
 def drop_duplicates(channels: Channels) -> None:
-    """Keep the first row of each stamp."""
+    """Keep the first row of each time.
+
+    Args:
+        channels: Sorted by time. Changed in place.
+
+    Raises:
+        LogError: Most rows bring new values under an old time, so the time is too coarse.
+    """
     repeats = np.flatnonzero(np.diff(channels.time) == 0.0) + 1
     differ = np.zeros(len(repeats), dtype=bool)
     for column in channels.columns.values():
         differ |= np.abs(column[repeats] - column[repeats - 1]) > 0.0
     if differ.any():
-        count, place = np.count_nonzero(differ), channels.place(repeats[differ.argmax()])
+        count = np.count_nonzero(differ)
+        place = channels.place(repeats[differ.argmax()])
         cause = f'samples with new values under an old time: {count}, from {place}'
         if 2 * count > len(channels.time):
             raise LogError(f'{cause}; save the time with more digits, or try --stamps received')
         channels.note('log.duplicates', f'{cause}; the first of each time is kept', 'info')
-    if len(repeats):
-        channels.keep(np.delete(np.arange(len(channels.time)), repeats))
+    channels.keep(np.delete(np.arange(len(channels.time)), repeats))
 
 
 def crop(channels: Channels, start: float | None, end: float | None) -> None:
-    """Both are in seconds after the first sample."""
+    """Keep the rows of a time span, both ends included.
+
+    Args:
+        channels: Sorted by time. Changed in place.
+        start: In s after the first sample, or None for the beginning.
+        end: In s after the first sample, or None for the end.
+
+    Raises:
+        LogError: The span holds fewer than two samples.
+    """
     if len(channels.time) and (start, end) != (None, None):
         elapsed = channels.time - channels.time[0]
         inside = (elapsed >= (start or 0.0)) & (elapsed <= (np.inf if end is None else end))
@@ -104,11 +137,6 @@ def crop(channels: Channels, start: float | None, end: float | None) -> None:
 def _last_known(column: Array) -> Indices:
     """Rows before the first value point at row 0, which is then missing too."""
     return np.maximum.accumulate(np.where(np.isnan(column), 0, np.arange(len(column))))
-
-
-def _is_on_own_rows(channels: Channels, column: Array, joints: Sequence[str]) -> bool:
-    """Whether a column comes from another topic. If not, its empty cells mean zero."""
-    return bool((~np.isnan(column) & np.isnan(channels.columns[joints[0], 'position'])).any())
 
 
 def _interleaves(column: Array, order: Indices) -> bool:

@@ -1,26 +1,18 @@
 """Recognise a log that is not in seconds and radians, and mend its angles and velocities."""
 
-import math
 from collections.abc import Collection, Sequence
+from math import ceil, isclose, isinf, tau
 
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import listing
 from robodyn_ros.logs.channels import Channels
-from robodyn_ros.logs.log import (
-    STILL,
-    TIME_UNITS,
-    LogError,
-    differentiate,
-    stretches,
-    typical_step,
-)
+from robodyn_ros.logs.log import STILL, TIME_UNITS, LogError, differentiate, stretches, typical_step
 from robodyn_ros.logs.selection import moves
+from robodyn_ros.logs.stated_units import DEGREES
 from robodyn_ros.model.joints import Joint
 
-_TURN = 2 * math.pi
-_DEGREES = math.degrees(1.0)
 _LONGEST_STEP = 0.45  # No arm's dynamics are logged at 2 Hz, but 2 kHz in milliseconds looks so.
 _LATEST_TIME = 1e11  # The year 5138.
 _BEYOND_LIMITS = 0.2
@@ -29,6 +21,14 @@ _WINDOWS = 200
 
 
 def require_seconds(channels: Channels) -> None:
+    """Refuse a time whose steps or size suggest a unit smaller than the second.
+
+    Args:
+        channels: Sorted by time.
+
+    Raises:
+        LogError: It looks like ms, µs or ns. The message gives the `--time-unit` to use.
+    """
     time = channels.time
     steps = np.diff(time)
     step = float(np.median(steps[steps > 0.0])) if steps.any() else 0.0
@@ -43,16 +43,25 @@ def require_seconds(channels: Channels) -> None:
 
 
 def require_radians(channels: Channels, joints: Sequence[Joint]) -> None:
+    """Refuse angles that look like degrees. A joint without limits only gets a warning.
+
+    Args:
+        channels: Sorted by time, in s.
+        joints: The joints in use.
+
+    Raises:
+        LogError: A joint is more than a turn beyond its limits, and would fit them in degrees.
+    """
     for joint in joints:
         position = channels.columns[joint.name, 'position']
         farthest = float(np.nanmax(np.abs(position)))
-        if joint.kind == 'prismatic' or farthest < _TURN + 1.0:
+        if joint.kind == 'prismatic' or farthest < tau + 1.0:
             continue
         reach = max(-joint.limits.lower, joint.limits.upper)
         cause = f'{joint.name} reaches {farthest:.4g}, which looks like degrees: give --degrees'
-        if reach + _TURN < farthest < (reach + _TURN) * _DEGREES:
+        if reach + tau < farthest < (reach + tau) * DEGREES:
             raise LogError(cause)
-        if math.isinf(reach) and (step := typical_step(channels.time)):
+        if isinf(reach) and (step := typical_step(channels.time)):
             speed = np.nanpercentile(np.abs(np.diff(position)), 90) / step
             if speed > min(2 * joint.limits.velocity, _FASTEST_TURNING):
                 channels.note('log.degrees', f'{cause}, unless it turns at {speed:.3g} rad/s')
@@ -61,7 +70,19 @@ def require_radians(channels: Channels, joints: Sequence[Joint]) -> None:
 def keep_metres(
     channels: Channels, recorded: Sequence[Joint], in_use: Collection[str]
 ) -> list[Joint]:
-    """Refuse a joint in use that is in millimetres, and drop any other. Return those that stay."""
+    """Drop the columns of sliding joints that look like millimetres, with a warning.
+
+    Args:
+        channels: Changed in place.
+        recorded: The joints that have a position.
+        in_use: The names of the joints that may not be dropped.
+
+    Returns:
+        The joints of `recorded` that stay.
+
+    Raises:
+        LogError: A joint in use looks like millimetres.
+    """
     kept = []
     for joint in recorded:
         farthest = float(np.nanmax(np.abs(channels.columns[joint.name, 'position'])))
@@ -81,15 +102,20 @@ def keep_metres(
 
 
 def unwrap(channels: Channels, joint: Joint) -> None:
-    """Remove jumps of a whole turn, and bring a limited joint back within its limits."""
+    """Remove jumps of a whole turn, and shift a limited joint by whole turns into its limits.
+
+    Args:
+        channels: Sorted by time, in SI units. Changed in place, with a warning if the position
+            stays more than 0.2 rad or m beyond the limits.
+        joint: A joint that has a position. A sliding one is only checked.
+    """
     position = channels.columns[joint.name, 'position']
-    lower, upper = joint.limits.lower - _BEYOND_LIMITS, joint.limits.upper + _BEYOND_LIMITS
+    lower = joint.limits.lower - _BEYOND_LIMITS
+    upper = joint.limits.upper + _BEYOND_LIMITS
     rows = ~np.isnan(position)
     known = position[rows]
     if joint.kind != 'prismatic':
-        turns = np.round(np.diff(known) / _TURN)
-        if turns.any():
-            known[1:] -= _TURN * np.cumsum(turns)
+        known[1:] -= tau * np.cumsum(np.round(np.diff(known) / tau))
         if not _turn_into(known, lower, upper):  # Half a turn may truly be made during a gap.
             for stretch in stretches(channels.time[rows]):
                 _turn_into(known[stretch], lower, upper)
@@ -105,11 +131,13 @@ def unwrap(channels: Channels, joint: Joint) -> None:
 
 def _turn_into(angles: Array, lower: float, upper: float) -> bool:
     """Shift all by the same whole turns, if that makes them fit. Return whether they fit."""
-    least, most = float(angles.min()), float(angles.max())
+    least = float(angles.min())
+    most = float(angles.max())
+    shift = 0.0
     if least < lower:
-        shift = _TURN * math.ceil((lower - least) / _TURN)
-    else:
-        shift = -_TURN * math.ceil((most - upper) / _TURN) if most > upper else 0.0
+        shift = tau * ceil((lower - least) / tau)
+    elif most > upper:
+        shift = -tau * ceil((most - upper) / tau)
     if fits := lower <= least + shift and most + shift <= upper:
         angles += shift
     return fits
@@ -118,8 +146,19 @@ def _turn_into(angles: Array, lower: float, upper: float) -> bool:
 def settle_velocities(
     channels: Channels, joints: Sequence[Joint], time_is_stated: bool, degrees: bool
 ) -> None:
-    """Differentiate the position wherever the velocity is absent, dead or contradicts it."""
-    absent, wrong = [], []
+    """Differentiate the position wherever the velocity is absent, dead or contradicts it.
+
+    Args:
+        channels: Complete samples in SI units. Changed in place, with a note.
+        joints: The joints in use.
+        time_is_stated: The time's unit is known, so it is not blamed for a contradiction.
+        degrees: `--degrees` was given, so it is not suggested.
+
+    Raises:
+        LogError: The contradiction points to a wrong unit, or to a dead position channel.
+    """
+    absent = []
+    wrong = []
     for joint in joints:
         position = channels.columns[joint.name, 'position']
         velocity = channels.columns.get((joint.name, 'velocity'))
@@ -130,7 +169,7 @@ def settle_velocities(
         elif (ratio := _travel_ratio(channels.time, position, velocity)) is None:
             continue
         else:
-            _refuse_slips(joint, ratio, time_is_stated, degrees)
+            _refuse_wrong_units(joint, ratio, time_is_stated, degrees)
             wrong.append(f'{joint.name} (its position changes {ratio:.3g} times as fast)')
         channels.columns[joint.name, 'velocity'] = differentiate(channels.time, position)
     channels.without_velocity = tuple(absent)
@@ -142,34 +181,34 @@ def settle_velocities(
         channels.note('log.velocity', message)
 
 
-def _refuse_slips(joint: Joint, ratio: float, time_is_stated: bool, degrees: bool) -> None:
+def _refuse_wrong_units(joint: Joint, ratio: float, time_is_stated: bool, degrees: bool) -> None:
     cause = f'the position of {joint.name} changes {ratio:.3g} times as fast as its velocity says'
     if ratio == 0.0:
         raise LogError(
             f'the position of {joint.name} never changes although its velocity says that it '
             'moves: a dead channel? Leave the joint out with --joints'
         )
-    if not degrees and joint.kind != 'prismatic' and math.isclose(ratio, _DEGREES, rel_tol=0.2):
+    if not degrees and joint.kind != 'prismatic' and isclose(ratio, DEGREES, rel_tol=0.2):
         raise LogError(f'{cause}, which looks like degrees: give --degrees')
     for unit, count in TIME_UNITS.items():
-        if not time_is_stated and math.isclose(ratio * count, 1.0, rel_tol=0.2):
+        if not time_is_stated and isclose(ratio * count, 1.0, rel_tol=0.2):
             raise LogError(f'{cause}: give --time-unit {unit}')
 
 
 def _travel_ratio(time: Array, position: Array, velocity: Array) -> float | None:
     """How far the position moves for what the velocity adds up to, if that is clearly not 1."""
-    added_up = np.zeros(len(time))
-    added_up[1:] = np.cumsum(np.diff(time) * (velocity[1:] + velocity[:-1]) / 2)
+    integral = np.zeros(len(time))
+    integral[1:] = np.cumsum(np.diff(time) * (velocity[1:] + velocity[:-1]) / 2)
     stride = max(1, len(time) // _WINDOWS)
     by_position, by_velocity = (
         np.concatenate([np.diff(values[rows][::stride]) for rows in stretches(time)])
-        for values in (position, added_up)
+        for values in (position, integral)
     )
     if not moves(position):  # Noise or a bias in the velocity adds up too, but slowly.
-        is_frozen = np.ptp(position) == 0.0 and np.ptp(added_up) > 10 * STILL < np.ptp(velocity)
+        is_frozen = np.ptp(position) == 0.0 and min(np.ptp(integral), np.ptp(velocity)) > 10 * STILL
         return 0.0 if is_frozen and np.std(velocity) > 5 * np.std(np.diff(velocity)) else None
     product = float(by_position @ by_velocity)
     if product**2 <= 0.8 * (by_position @ by_position) * (by_velocity @ by_velocity):
-        return None
+        return None  # The two are not proportional, so no ratio describes them.
     ratio = product / float(by_velocity @ by_velocity)
     return None if 0.8 < ratio < 1.25 else ratio

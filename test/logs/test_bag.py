@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
 
@@ -90,6 +93,46 @@ def test_a_cut_off_bag_says_what_mends_it(tmp_path, storage):
     file.write_bytes(file.read_bytes()[:9000])
     with pytest.raises(LogError, match=r'damaged.*reindex'):
         read_log(file, arm())
+
+
+def first_message(tmp_path):
+    [file] = write_bag(tmp_path / 'bag', messages(TABLE)).glob('*.db3')
+    with closing(sqlite3.connect(file)) as database:
+        return file, database.execute('SELECT data FROM messages').fetchone()[0]
+
+
+@pytest.mark.parametrize(
+    ('damage', 'cause'),
+    [
+        (lambda data: data[:-9], 'it is cut short'),
+        (lambda data: b'\x28\xb5' + data[2:], 'not in CDR form .*need their metadata.yaml'),
+        (lambda data: data.replace(b'pan', b'p\xe4n'), 'name is not UTF-8'),
+    ],
+)
+def test_a_malformed_message_is_refused_with_its_cause(tmp_path, damage, cause):
+    file, message = first_message(tmp_path)
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute('UPDATE messages SET data = ? WHERE id = 70', [damage(message)])
+    with pytest.raises(LogError, match=f'the bag is damaged .*{cause}'):
+        read_log(file, arm())
+
+
+def test_a_message_may_be_padded_but_not_cut(tmp_path):
+    _, message = first_message(tmp_path)
+    [(_, _, values)] = decode_block([message + bytes(16)])
+    assert values['wrist', 'effort'].tolist() == [TABLE['wrist.effort'][0]]
+    for size in range(2, len(message)):
+        with pytest.raises(ValueError, match=r'^it is cut short$'):
+            list(decode_block([message[:size]]))
+
+
+def test_a_joint_may_come_and_go_in_a_long_bag(tmp_path):
+    table = columns(2.0, 0.001)
+    states = list(messages(table))
+    states.insert(1200, ('/joint_states', 1.1995, ['grip'], [0.1], [], [1.0, 2.0]))
+    log = read_log(write_bag(tmp_path / 'bag', states), arm())
+    np.testing.assert_array_equal(log.effort[:, 1], table['lift.effort'])
+    assert log.others['grip'][[0, 1199, 1200, -1]].tolist() == [0.01, 0.01, 0.1, 0.1]
 
 
 def test_the_time_unit_of_csv_files_leaves_a_bag_alone(tmp_path):

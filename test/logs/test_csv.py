@@ -103,6 +103,31 @@ def test_a_variation_gives_the_clean_result(read, content):
     assert_clean(log)
 
 
+IN_DEGREES = csv_text(
+    {**without('lift.position'), 'lift.position [°]': np.degrees(TABLE['lift.position'])}
+)
+
+
+@pytest.mark.parametrize('pack', [bytes, gzip.compress])
+@pytest.mark.parametrize(
+    'content',
+    [
+        *(IN_DEGREES.encode(name) for name in ('utf-8', 'utf-8-sig', 'utf-16', 'latin-1')),
+        ('\ufeff' + IN_DEGREES).encode('utf-16-be'),
+        ('Cost: 3 €\n' + IN_DEGREES).encode('cp1252'),
+        IN_DEGREES.encode() + b'# a stray \xff\n',
+        IN_DEGREES.encode('utf-16') + b'\n',
+        # One of these two has a character across the end of the bytes that tell the encoding.
+        *((start + 'ü' * 5000 + '\n' + IN_DEGREES).encode() for start in ('', ' ')),
+    ],
+    ids=range(10),
+)
+def test_a_degree_sign_is_read_in_any_encoding(read, content, pack):
+    log = read(pack(content))
+    assert_clean(log)
+    assert not messages_of(log, 'log.units')
+
+
 def with_cell(row, column, cell):
     cells = ROWS[row].split(',')
     cells[column] = cell
