@@ -198,7 +198,8 @@ class _CsvTable:
                 cause = 'a second header, unlike the first: split the file there'
                 raise LogError(f'line {line}: {cause}')
         elif line == self._first_line and len(filled) > 2:
-            self._header.units |= {i: cell.strip('()[]') for i, cell in filled.items()}
+            units = {i: cell.strip('()[]') for i, cell in filled.items()}
+            self._header.units |= {i: unit for i, unit in units.items() if unit not in ('', '-')}
         elif filled:
             self._text_lines.append(line)
         return True

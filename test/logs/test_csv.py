@@ -128,6 +128,10 @@ def test_a_degree_sign_is_read_in_any_encoding(read, content, pack):
     assert not messages_of(log, 'log.units')
 
 
+def test_a_dash_in_the_row_of_units_leaves_the_unit_of_the_heading(read):
+    assert_clean(read(IN_DEGREES.replace('\n', '\ns' + ',-' * 12 + '\n', 1)))
+
+
 def with_cell(row, column, cell):
     cells = ROWS[row].split(',')
     cells[column] = cell
