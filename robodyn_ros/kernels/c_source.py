@@ -1,48 +1,68 @@
 """Print a program as C: `void kernel(const double *c, const real *x, real *y)`.
 
-Only numbers enter the text. A prelude supplies `real`, which is a double or a vector of them,
-and the functions that work on it.
+Its arguments are the constants, the inputs and the outputs. Only numbers enter the text. It must
+follow a prelude and `c_functions`. The prelude defines `real`, which is a double or a vector of
+them, and `SPREAD`, which makes a `real` of a double.
 """
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 from robodyn_ros.kernels.fusion import fused
+from robodyn_ros.kernels.operations import FUNCTIONS, OPERATIONS
 from robodyn_ros.kernels.pairing import Pairing
 from robodyn_ros.kernels.program import Program, Routine
-from robodyn_ros.kernels.symbols import operands
+from robodyn_ros.kernels.symbols import operands, with_dependents, with_operands
 
-_EXPRESSIONS = {
-    'add': '{} + {}',
-    'subtract': '{} - {}',
-    'multiply': '{} * {}',
-    'divide': '{} / {}',
-    'negate': '-{}',
-    'sqrt': 'square_root(SPREAD({}))',
-    'minimum': 'minimum(SPREAD({}), SPREAD({}))',
-    'reciprocal': 'reciprocal(SPREAD({}), SPREAD({}))',
-}
 _SIGNATURE = 'const double *RESTRICT c, const real *RESTRICT x, real *RESTRICT y'
 # Short functions compile sooner, and run faster: a small stack frame takes shorter instructions.
 _PART_LENGTH = 400
-# Each of these fills one array for each function that it computes.
+# prelude.h computes these functions for many arguments at once, and fills one array for each.
 _FAMILIES = {'sines_and_cosines': ('sin', 'cos'), 'hyperbolic_tangents': ('tanh',)}
 _FAMILY_OF = {function: name for name, family in _FAMILIES.items() for function in family}
+_MAX_LANES = 8
 
 
-def c_source(program: Program, name: str = 'kernel', linkage: str = '') -> str:
+def c_functions(is_vector: bool) -> str:
+    """Define `op_<name>` for each operation that is a function, on vectors or else on doubles."""
+    lines = []
+    for name, row in FUNCTIONS.items():
+        names = 'xyz'[: row.arity]
+        if not is_vector:
+            body = f'return {row.c.format(*names)};'
+        elif row.c_lanes:
+            body = f'return {row.c_lanes.format(*names)};'
+        else:
+            lane = row.c.format(*(f'{x}[i]' for x in names))
+            body = f'for (int i = 0; i < ROWS; i++) x[i] = {lane}; return x;'
+        lines.append(f'INLINE real op_{name}(real {", real ".join(names)}) {{ {body} }}\n')
+    return ''.join(lines)
+
+
+def c_source(program: Program) -> str:
+    """Print the function `kernel` and its subroutines, to follow prelude.h."""
     lines: list[str] = []
     for index, routine in enumerate(program.subroutines):
         lines += _Printer(program, routine).function(f'routine{index}', 'static NOINLINE ')
-    lines += _Printer(program, program.main).function(name, linkage)
-    return '\n'.join(lines) + '\n'
+    return '\n'.join(lines + _Printer(program, program.main).function('kernel'))
+
+
+def portable_c_source(program: Program, name: str) -> str:
+    """Print a program without subroutines as a static function that takes sines from math.h."""
+    return '\n'.join(_Printer(program, program.main, family_of={}).function(name, 'static '))
 
 
 def paired_c_sources(program: Program, pairing: Pairing) -> tuple[str, str]:
-    """The kernel, and its subroutine's early part, in which `real` must be two doubles.
+    """Print a program whose subroutine is split by `pair_calls`.
 
-    Both parts read one array of pairs: the arguments, followed by the early part's outputs.
+    Both parts of the subroutine read one array of pairs: the arguments, followed by the early
+    part's outputs.
+
+    Returns:
+        Two files' texts: the function `kernel`, in which `real` must be a double, and the early
+        part, in which it must be a vector of two.
     """
     count = len(operands(program.nodes[pairing.pairs[0][0]]))
     places = {n: node[1] for n, node in enumerate(program.nodes) if node[0] == 'input'}
@@ -50,20 +70,37 @@ def paired_c_sources(program: Program, pairing: Pairing) -> tuple[str, str]:
     given = {number: f'x[{2 * index}]' for number, index in places.items()}
     lines = [f'void early({_SIGNATURE});']
     lines += _Printer(program, pairing.late, given).function('late', 'static NOINLINE ')
-    lines += _PairedPrinter(program, pairing).function('kernel', '')
-    return '\n'.join(lines), '\n'.join(_Printer(program, pairing.early).function('early', ''))
+    lines += _PairedPrinter(program, pairing).function('kernel')
+    return '\n'.join(lines), '\n'.join(_Printer(program, pairing.early).function('early'))
 
 
 def c_literal(value: float) -> str:
+    """Write a float as a C expression of exactly that value, even if it is not finite."""
     if math.isfinite(value):
         return f'({value!r})' if value < 0.0 else repr(value)
     return '(0.0 / 0.0)' if math.isnan(value) else f'({math.copysign(1.0, value)} / 0.0)'
 
 
 class _Printer:
-    """Prints one routine. Values that cross from one part to another go through the array s."""
+    """Prints one routine, as a chain of short functions.
 
-    def __init__(self, program: Program, routine: Routine, given: Mapping[int, str] = {}) -> None:
+    A value that crosses from one of them to another goes through the scratch array `s`.
+
+    Args:
+        program: What the routine belongs to.
+        routine: The steps to print.
+        given: C expressions for nodes that another routine computes, by number.
+        family_of: For each function that is computed for many arguments at once, what does that.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        routine: Routine,
+        given: Mapping[int, str] = {},
+        family_of: Mapping[str, str] = _FAMILY_OF,
+    ) -> None:
+        self._family_of = family_of
         self._program = program
         self._nodes, self._routine = fused(program.nodes, routine)
         self._places = {number: f'c[{index}]' for index, number in enumerate(program.setup.outputs)}
@@ -74,7 +111,8 @@ class _Printer:
         for index, number in enumerate(routine.outputs):
             self._outputs[number].append(index)
 
-    def function(self, name: str, linkage: str) -> list[str]:
+    def function(self, name: str, linkage: str = '') -> list[str]:
+        """Return the lines that define the routine, with `linkage` before its return type."""
         groups = list(self._groups())
         parts = [
             groups[start : start + _PART_LENGTH] for start in range(0, len(groups), _PART_LENGTH)
@@ -103,20 +141,15 @@ class _Printer:
 
     def _groups(self) -> Iterator[list[int]]:
         """The steps one by one, but first all the functions that can be computed side by side."""
-        steps, nodes = self._routine.steps, self._nodes
-        after_function: set[int] = set()
+        steps = self._routine.steps
+        nodes = self._nodes
+        functions = [step for step in steps if nodes[step][0] in self._family_of]
+        after_function = with_dependents(nodes, steps, functions)
         families: dict[str, list[int]] = defaultdict(list)
-        for step in steps:
-            family = _FAMILY_OF.get(nodes[step][0])
-            if not after_function.isdisjoint(operands(nodes[step])):
-                after_function.add(step)
-            elif family:
-                after_function.add(step)
-                families[family].append(step)
-        early = {step for group in families.values() for step in group}
-        for step in reversed(steps):
-            if step in early:
-                early.update(operands(nodes[step]))
+        for step in functions:
+            if after_function.isdisjoint(operands(nodes[step])):
+                families[self._family_of[nodes[step][0]]].append(step)
+        early = with_operands(nodes, steps, chain(*families.values()))
         yield from ([step] for step in steps if step in early and step not in after_function)
         yield from families.values()
         yield from ([step] for step in steps if step not in early)
@@ -124,17 +157,21 @@ class _Printer:
     def _compute(self, group: list[int], is_needed_later: bool) -> list[str]:
         step = group[0]
         node = self._nodes[step]
-        if node[0] in _FAMILY_OF:
-            return self._compute_family(_FAMILY_OF[node[0]], group)
+        if node[0] in self._family_of:
+            return self._compute_family(self._family_of[node[0]], group)
         if node[0] == 'result':
             self._places[step] = f's[{self._places[node[1]]} + {node[2]}]'
             return []
         if node[0] == 'call':
             results = self._reserve(len(self._program.subroutines[node[1]].outputs))
-            self._places[step] = str(results)
+            self._places[step] = str(results)  # Where its results start in `s`.
             return self._call(step, results)
         values = [self._value(operand) for operand in operands(node)]
-        lines = [f'  const real t{step} = {_EXPRESSIONS[node[0]].format(*values)};']
+        if node[0] in FUNCTIONS:
+            expression = f'op_{node[0]}({", ".join(f"SPREAD({x})" for x in values)})'
+        else:
+            expression = OPERATIONS[node[0]].c.format(*values)
+        lines = [f'  const real t{step} = {expression};']
         self._locals.add(step)
         if is_needed_later:
             self._places[step] = f's[{self._reserve(1)}]'
@@ -149,7 +186,7 @@ class _Printer:
     def _compute_family(self, name: str, group: list[int]) -> list[str]:
         arguments = list(dict.fromkeys(self._nodes[step][1] for step in group))
         # The prelude works on whole vectors, so arrays are padded to a multiple of any width.
-        padded = -(-len(arguments) // 8) * 8
+        padded = math.ceil(len(arguments) / _MAX_LANES) * _MAX_LANES
         lines, start = self._gather([self._value(argument) for argument in arguments], padded)
         results = {function: self._reserve(padded) for function in _FAMILIES[name]}
         for step in group:
@@ -159,11 +196,13 @@ class _Printer:
         return [*lines, f'  {name}({len(arguments)}, {pointers});']
 
     def _gather(self, values: list[str], size: int) -> tuple[list[str], int]:
+        """Copy values into `size` new slots of `s`. Return the lines, and the first slot."""
         start = self._reserve(size)
         values = values + ['0.0'] * (size - len(values))
         return [f'  s[{start + i}] = SPREAD({value});' for i, value in enumerate(values)], start
 
     def _store(self, numbers: list[int]) -> list[str]:
+        """Write those of the nodes that are outputs to `y`."""
         return [
             f'  y[{index}] = SPREAD({self._value(number)});'
             for number in numbers
@@ -197,8 +236,10 @@ class _PairedPrinter(_Printer):
         return ([step] for step in self._routine.steps)
 
     def _call(self, step: int, results: int) -> list[str]:
-        pair, early = next(p for p in self._pairing.pairs if step in p), self._pairing.early_inputs
-        lane, lines = pair.index(step), []
+        pair = next(pair for pair in self._pairing.pairs if step in pair)
+        early = self._pairing.early_inputs
+        lane = pair.index(step)
+        lines = []
         if lane == 0:
             lines += self._pass(pair[0], early, 0) + self._pass(pair[1], early, 1)
             lines.append(f'  early(c, s + {self._shared}, s + {self._shared + 2 * self._count});')

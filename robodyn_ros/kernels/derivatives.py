@@ -3,11 +3,20 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from robodyn_ros.kernels.symbols import Graph, Symbol, operands
+from robodyn_ros.kernels.operations import OPERATIONS
+from robodyn_ros.kernels.symbols import Graph, operands, with_operands
 
 
 def jacobian(outputs: Sequence[Any], variables: Sequence[Any]) -> list[list[Any]]:
-    """The derivative of each output by each variable. The variables are inputs of the trace."""
+    """Record the derivative of each output by each variable.
+
+    Args:
+        outputs: Traced scalars or floats. They must not come from a `subroutine`.
+        variables: Inputs of the same trace.
+
+    Returns:
+        Traced scalars or floats: a row for each output, and a column for each variable.
+    """
     if not variables:
         return [[] for _ in outputs]
     # One variable at a time keeps few values alive, which suits the compiler and the cache.
@@ -16,7 +25,16 @@ def jacobian(outputs: Sequence[Any], variables: Sequence[Any]) -> list[list[Any]
 
 
 def rates_of(outputs: Sequence[Any], variables: Sequence[Any], rates: Sequence[Any]) -> list[Any]:
-    """How fast the outputs change while the variables change at these rates."""
+    """Record a directional derivative: the Jacobian times `rates`, without forming the Jacobian.
+
+    Args:
+        outputs: Traced scalars or floats. They must not come from a `subroutine`.
+        variables: Inputs of the same trace, at least one.
+        rates: How fast each variable changes.
+
+    Returns:
+        How fast each output changes.
+    """
     seed = {variable.node: rate for variable, rate in zip(variables, rates, strict=True)}
     return next(_sweeps(variables[0].graph, outputs, [seed]))
 
@@ -24,38 +42,16 @@ def rates_of(outputs: Sequence[Any], variables: Sequence[Any], rates: Sequence[A
 def _sweeps(
     graph: Graph, outputs: Sequence[Any], seeds: list[dict[int, Any]]
 ) -> Iterator[list[Any]]:
+    """For each seed, which gives some nodes' rates by number, yield the outputs' rates."""
     results = [graph.node_of(output) for output in outputs]
-    needed = set(results)
-    for number in reversed(range(len(graph.nodes))):
-        if number in needed:
-            needed.update(operands(graph.nodes[number]))
-    order = sorted(needed)
+    order = sorted(with_operands(graph.nodes, range(len(graph.nodes)), results))
     for tangents in seeds:
         for number in order:
-            arguments = operands(graph.nodes[number])
+            node = graph.nodes[number]
+            arguments = operands(node)
             if not tangents.keys().isdisjoint(arguments):
-                tangents[number] = _tangent(
-                    graph, number, [tangents.get(n, 0.0) for n in arguments]
-                )
+                values = map(graph.value_of, (number, *arguments))
+                rates = [tangents.get(argument, 0.0) for argument in arguments]
+                tangents[number] = OPERATIONS[node[0]].derivative(*values, *rates)
         yield [tangents.get(result, 0.0) for result in results]
-        tangents.clear()
-
-
-def _tangent(graph: Graph, number: int, rates: list[Any]) -> Any:
-    operation, *arguments = graph.nodes[number]
-    result: Any = Symbol(graph, number)
-    x, y = graph.value_of(arguments[0]), graph.value_of(arguments[-1])
-    dx, dy = rates[0], rates[-1]
-    rules = {
-        'add': lambda: dx + dy,
-        'subtract': lambda: dx - dy,
-        'multiply': lambda: dx * y + x * dy,
-        'divide': lambda: (dx - result * dy) / y,
-        'negate': lambda: -dx,
-        'sin': lambda: x.cos() * dx,
-        'cos': lambda: -x.sin() * dx,
-        'tanh': lambda: (1.0 - result * result) * dx,
-        'sqrt': lambda: 0.5 * dx / result,
-        'reciprocal': lambda: -(result * result) * dx,
-    }
-    return rules[operation]()
+        tangents.clear()  # `seeds` would keep every sweep's symbols alive.

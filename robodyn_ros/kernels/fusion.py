@@ -1,30 +1,33 @@
 """Regroup x + (a b + c d) as (x + a b) + c d, in which each product fuses with an addition."""
 
-from collections import Counter
 from typing import NamedTuple
 
 from robodyn_ros.kernels.program import Routine
-from robodyn_ros.kernels.symbols import Node, operands
+from robodyn_ros.kernels.symbols import Node
 
 _SUMS = ('add', 'subtract')
 # A longer chain gains little, because each of its links waits for the last.
-_DEEPEST = 6
+_MAX_DEPTH = 6
 
 
-class _Term(NamedTuple):
+class _Addend(NamedTuple):
     node: int
     is_subtracted: bool
 
 
-class _Group(NamedTuple):
+class _SumOfProducts(NamedTuple):
     """A sum of nothing but products, which nothing else uses."""
 
-    products: list[_Term]
+    products: list[_Addend]
     sums: list[int]
 
 
 def fused(nodes: list[Node], routine: Routine) -> tuple[list[Node], Routine]:
-    """The same routine, over a copy of the nodes that holds for it alone."""
+    """Regroup a routine's sums for fused multiply-add, which changes only their rounding.
+
+    Returns:
+        A changed copy of the nodes, which is valid for this routine alone, and the new routine.
+    """
     fuser = _Fuser(nodes, routine)
     replaced: dict[int, list[int]] = {}
     for step in routine.steps:
@@ -38,15 +41,14 @@ class _Fuser:
     def __init__(self, nodes: list[Node], routine: Routine) -> None:
         self.nodes = list(nodes)
         self._places = {step: place for place, step in enumerate(routine.steps)}
-        uses = Counter(operand for step in routine.steps for operand in operands(nodes[step]))
-        uses.update(routine.outputs)
+        uses = routine.uses(nodes)
         self._used_once = {step for step in routine.steps if uses[step] == 1}
 
     def regroup(self, step: int) -> dict[int, list[int]]:
         """Rewrite a sum if that pays. Returns the steps that take the place of each old one."""
-        left, right = self._terms(_Term(step, False))
+        left, right = self._terms(_Addend(step, False))
         for start, other in ((left, right), (right, left)):
-            group = self._group(other, _DEEPEST)
+            group = self._group(other, _MAX_DEPTH)
             if group is None or not group.sums or self._is_product(start.node):
                 continue
             # A late start would keep the products waiting in registers.
@@ -58,22 +60,22 @@ class _Fuser:
     def _is_product(self, node: int) -> bool:
         return node in self._used_once and self.nodes[node][0] == 'multiply'
 
-    def _terms(self, total: _Term) -> tuple[_Term, _Term]:
+    def _terms(self, total: _Addend) -> tuple[_Addend, _Addend]:
         operation, left, right = self.nodes[total.node]
         is_flipped = total.is_subtracted != (operation == 'subtract')
-        return _Term(left, total.is_subtracted), _Term(right, is_flipped)
+        return _Addend(left, total.is_subtracted), _Addend(right, is_flipped)
 
-    def _group(self, term: _Term, depth: int) -> _Group | None:
+    def _group(self, term: _Addend, depth: int) -> _SumOfProducts | None:
         if self._is_product(term.node):
-            return _Group([term], [])
+            return _SumOfProducts([term], [])
         if not depth or term.node not in self._used_once or self.nodes[term.node][0] not in _SUMS:
             return None
         left, right = (self._group(part, depth - 1) for part in self._terms(term))
         if left is None or right is None:
             return None
-        return _Group(left.products + right.products, [term.node, *left.sums, *right.sums])
+        return _SumOfProducts(left.products + right.products, [term.node, *left.sums, *right.sums])
 
-    def _chain(self, result: int, start: _Term, products: list[_Term]) -> list[int]:
+    def _chain(self, result: int, start: _Addend, products: list[_Addend]) -> list[int]:
         """Add the products one by one, and return those steps. The last one keeps its number."""
         first = len(self.nodes)
         steps = [*range(first, first + len(products) - 1), result]
@@ -85,6 +87,7 @@ class _Fuser:
             elif is_subtracted:
                 self.nodes[step] = ('subtract', total, product)
             else:
-                self.nodes[step], is_negated = ('subtract', product, total), False
+                self.nodes[step] = ('subtract', product, total)
+                is_negated = False
             total = step
         return steps

@@ -20,7 +20,7 @@ class PythonCode:
     """The same methods as `NativeCode`."""
 
     def __init__(self, program: Program) -> None:
-        self._functions = compile_main(program)
+        self._for_floats, self._for_arrays = compile_main(program)
         self._output_count = len(program.main.outputs)
         self._sizes, self._shape = list(program.inputs.values()), program.shape
 
@@ -51,7 +51,7 @@ class PythonCode:
                 outputs[part] = [self._on_floats(values, row) for row in joined.tolist()]
             else:
                 with np.errstate(all='ignore'):
-                    columns = self._functions.on_arrays(values, list(joined.T.copy()))
+                    columns = self._for_arrays(values, list(joined.T.copy()))
                 for index, column in enumerate(columns):
                     outputs[part, index] = column
             finite &= bool(np.isfinite(joined).all() and np.isfinite(outputs[part]).all())
@@ -66,6 +66,6 @@ class PythonCode:
 
     def _on_floats(self, constants: list[float], inputs: list[float]) -> Sequence[float]:
         try:
-            return self._functions.on_floats(constants, inputs)
+            return self._for_floats(constants, inputs)
         except (ArithmeticError, ValueError):  # Python raises where C gives NaN, as for sin(inf).
             return [math.nan] * self._output_count

@@ -51,7 +51,7 @@ class Kernel:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self._setup = compile_setup(program).on_floats
+        self._setup = compile_setup(program)
         self._python: PythonCode | None = None
         self._native: NativeCode | BackendError | None = None
         self._compiling = threading.Lock()

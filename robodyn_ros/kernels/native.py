@@ -15,7 +15,7 @@ import numpy as np
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import BackendError
-from robodyn_ros.kernels.c_source import c_source, paired_c_sources
+from robodyn_ros.kernels.c_source import c_functions, c_source, paired_c_sources
 from robodyn_ros.kernels.pairing import pair_calls
 from robodyn_ros.kernels.program import Program
 from robodyn_ros.kernels.toolchain import build
@@ -84,7 +84,10 @@ def c_files(program: Program, is_wide: bool) -> list[str]:
     main, *early = paired_c_sources(program, pairing) if pairing else [c_source(program)]
     main += '\nconst int kernel_rows = ROWS;\n'
     files = [('LANES' if is_wide else 1, main), *((2, text) for text in early)]
-    return [f'#define ROWS {rows}\n{_text("prelude.h")}{text}' for rows, text in files]
+    return [
+        f'#define ROWS {rows}\n{_text("prelude.h")}{c_functions(rows != 1)}{text}'
+        for rows, text in files
+    ]
 
 
 class NativeCode:

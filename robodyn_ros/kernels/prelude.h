@@ -1,5 +1,7 @@
 /* What a printed kernel needs. ROWS is given: how many rows lie side by side in a `real`. */
 
+#include <math.h>
+
 #define RESTRICT __restrict__
 #define NOINLINE __attribute__((noinline))
 #define INLINE static inline __attribute__((always_inline))
@@ -33,28 +35,9 @@ INLINE int any(bits mask) {
 #if ROWS > 1
 #define SPREAD(value) ((value) - (real){0})
 typedef double real __attribute__((vector_size(8 * ROWS), aligned(8), may_alias));
-
-INLINE real reciprocal(real x, real floor) {
-  return choose(magnitude(x) > magnitude(floor), 1.0 / x, SPREAD(__builtin_nan("")));
-}
-
-INLINE real minimum(real x, real ceiling) { return choose(ceiling < x, ceiling, x); }
-
-INLINE real square_root(real x) {
-  for (int lane = 0; lane < ROWS; lane++) x[lane] = __builtin_sqrt(x[lane]);
-  return x;
-}
 #else
 #define SPREAD(value) (value)
 typedef double real;
-
-INLINE real reciprocal(real x, real floor) {
-  return __builtin_fabs(x) > __builtin_fabs(floor) ? 1.0 / x : __builtin_nan("");
-}
-
-INLINE real minimum(real x, real ceiling) { return ceiling < x ? ceiling : x; }
-
-INLINE real square_root(real x) { return __builtin_sqrt(x); }
 #endif
 
 /* Adding this rounds a double to a whole number, which then stands in its lowest bits. */
@@ -86,9 +69,9 @@ static NOINLINE void sines_and_cosines(int count, const real *angles, real *sine
   if (!any(are_large)) return;
   for (int i = 0; i < count * ROWS; i++) {
     const double x = ((const double *)angles)[i];
-    if (__builtin_fabs(x) > 1e5) {
-      ((double *)sines)[i] = __builtin_sin(x);
-      ((double *)cosines)[i] = __builtin_cos(x);
+    if (fabs(x) > 1e5) {
+      ((double *)sines)[i] = sin(x);
+      ((double *)cosines)[i] = cos(x);
     }
   }
 }

@@ -1,80 +1,42 @@
 """Print a program as Python. The same text runs on floats, and on NumPy arrays for batches."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
+from robodyn_ros.kernels.operations import FUNCTIONS, OPERATIONS
 from robodyn_ros.kernels.program import Program, Routine
 from robodyn_ros.kernels.symbols import operands
 
-Function = Callable[[Sequence[float], Sequence[Any]], Sequence[Any]]
+PythonRoutine = Callable[[Sequence[float], Sequence[Any]], Sequence[Any]]
+"""Maps (constants, inputs) to the outputs."""
 
-_EXPRESSIONS = {
-    'add': '{} + {}',
-    'subtract': '{} - {}',
-    'multiply': '{} * {}',
-    'divide': '{} / {}',
-    'negate': '-{}',
-    'sin': 'sin({})',
-    'cos': 'cos({})',
-    'tanh': 'tanh({})',
-    'sqrt': 'sqrt({})',
-    'minimum': 'minimum({}, {})',
-    'reciprocal': 'reciprocal({}, {})',
-}
-_ON_FLOATS = {
-    'sin': math.sin,
-    'cos': math.cos,
-    'tanh': math.tanh,
-    'sqrt': math.sqrt,
-    'minimum': min,
-    'reciprocal': lambda x, floor: 1.0 / x if abs(x) > abs(floor) else math.nan,
-}
-_ON_ARRAYS = {
-    'sin': np.sin,
-    'cos': np.cos,
-    'tanh': np.tanh,
-    'sqrt': np.sqrt,
-    'minimum': np.minimum,
-    'reciprocal': lambda x, floor: 1.0 / np.where(np.abs(x) > np.abs(floor), x, np.nan),
-}
 # Python's parser gives up on expressions that are nested much deeper.
-_DEEPEST = 24
+_MAX_NESTING = 24
 
 
-@dataclass(frozen=True)
-class PythonFunctions:
-    """Each takes (constants, inputs) and returns the outputs."""
-
-    on_floats: Function
-    on_arrays: Function
-
-
-def compile_main(program: Program) -> PythonFunctions:
+def compile_main(program: Program) -> tuple[PythonRoutine, PythonRoutine]:
+    """Return the main routine twice: for inputs that are floats, and for arrays of equal shape."""
     constants = {number: f'c[{index}]' for index, number in enumerate(program.setup.outputs)}
     routines = {f'routine{index}': routine for index, routine in enumerate(program.subroutines)}
     routines['main'] = program.main
     source = '\n'.join(_print(name, program, body, constants) for name, body in routines.items())
-    return _load(source, 'main')
+    return _load(source)
 
 
-def compile_setup(program: Program) -> PythonFunctions:
-    """The parameters go in the place of the constants."""
-    return _load(_print('setup', program, program.setup, {}), 'setup')
+def compile_setup(program: Program) -> PythonRoutine:
+    """Return the routine that maps (parameters, ()) to the constants, on floats."""
+    return _load(_print('main', program, program.setup, {}))[0]
 
 
-def _load(source: str, name: str) -> PythonFunctions:
+def _load(source: str) -> tuple[PythonRoutine, PythonRoutine]:
     code = compile(source, '<kernel>', 'exec')
-    functions = []
-    for library in (_ON_FLOATS, _ON_ARRAYS):
-        namespace: dict[str, Any] = {**library, 'nan': math.nan, 'inf': math.inf}
+    on_floats: dict[str, Any] = {name: row.on_floats for name, row in FUNCTIONS.items()}
+    on_arrays: dict[str, Any] = {name: row.on_arrays for name, row in FUNCTIONS.items()}
+    for namespace in (on_floats, on_arrays):
+        namespace.update(nan=math.nan, inf=math.inf)
         exec(code, namespace)
-        functions.append(namespace[name])
-    return PythonFunctions(*functions)
+    return on_floats['main'], on_arrays['main']
 
 
 def _print(name: str, program: Program, routine: Routine, constants: dict[int, str]) -> str:
@@ -83,8 +45,7 @@ def _print(name: str, program: Program, routine: Routine, constants: dict[int, s
     The first saves the interpreter's time, the second a batch's memory.
     """
     nodes = program.nodes
-    uses = Counter(operand for step in routine.steps for operand in operands(nodes[step]))
-    uses.update(routine.outputs)
+    uses = routine.uses(nodes)
     variables: dict[int, str] = {}
     inlined: dict[int, int] = {}
     free: list[str] = []
@@ -109,12 +70,14 @@ def _print(name: str, program: Program, routine: Routine, constants: dict[int, s
             return f'routine{node[1]}(c, [{", ".join(values)}])'
         if node[0] == 'result':
             return f'{values[0]}[{node[2]}]'
-        return _EXPRESSIONS[node[0]].format(*values)
+        if node[0] in FUNCTIONS:
+            return f'{node[0]}({", ".join(values)})'
+        return OPERATIONS[node[0]].c.format(*values)
 
     lines = [f'def {name}(c, x):']
     for step in routine.steps:
         depth = 1 + max((inlined.get(operand, 0) for operand in operands(nodes[step])), default=0)
-        if uses[step] == 1 and depth < _DEEPEST:
+        if uses[step] == 1 and depth < _MAX_NESTING:
             inlined[step] = depth
             continue
         text = expression(step)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from robodyn_ros.errors import ArgumentError
 
 Node: TypeAlias = tuple[Any, ...]
-"""An operation's name, then its operands' node numbers. A leaf has its index or value instead.
+"""One value of a trace, as a plain tuple. Nodes refer to each other by number: a place in a list.
 
-Leaves: input, parameter, literal. Arithmetic: add, subtract, multiply, divide, negate.
-Functions: sin, cos, tanh, sqrt, reciprocal, minimum. ('call', routine, *arguments) runs a
-subroutine, and ('result', call, index) is one of its outputs.
+- `('input', index)`, `('parameter', index)` and `('literal', value)` are the leaves.
+- `(name, *operands)` is one of `operations.OPERATIONS`.
+- `('call', subroutine, *arguments)` runs a subroutine, and `('result', call, index)` is one of
+  its outputs.
 """
 
 MOST_NODES = 2_000_000
@@ -20,6 +21,7 @@ LEAVES = ('input', 'parameter', 'literal')
 
 
 def operands(node: Node) -> tuple[int, ...]:
+    """Return the numbers of the nodes whose values this node reads."""
     operation = node[0]
     if operation in LEAVES:
         return ()
@@ -28,8 +30,31 @@ def operands(node: Node) -> tuple[int, ...]:
     return node[1:2] if operation == 'result' else node[1:]
 
 
+def with_operands(nodes: list[Node], steps: Sequence[int], roots: Iterable[int]) -> set[int]:
+    """Return `roots` and all that they read, directly or through `steps` (ordered node numbers)."""
+    found = set(roots)
+    for step in reversed(steps):
+        if step in found:
+            found.update(operands(nodes[step]))
+    return found
+
+
+def with_dependents(nodes: list[Node], steps: Sequence[int], roots: Iterable[int]) -> set[int]:
+    """Return `roots` and those `steps` (ordered node numbers) that read them, directly or not."""
+    found = set(roots)
+    for step in steps:
+        if not found.isdisjoint(operands(nodes[step])):
+            found.add(step)
+    return found
+
+
 class Graph:
-    """Nodes in the order of their making, so each comes after its operands."""
+    """The record of one trace.
+
+    Attributes:
+        nodes: In the order of their making, so each comes after its operands. No two are equal.
+        subroutines: For each subroutine, the node numbers of its outputs.
+    """
 
     def __init__(self) -> None:
         self.nodes: list[Node] = []
@@ -37,6 +62,11 @@ class Graph:
         self._numbers: dict[Node, int] = {}
 
     def number(self, node: Node) -> int:
+        """Return a node's number, adding the node if it is new.
+
+        Raises:
+            ArgumentError: The graph would hold more than `MOST_NODES` nodes.
+        """
         number = self._numbers.setdefault(node, len(self.nodes))
         if number == len(self.nodes):
             if number >= MOST_NODES:
@@ -48,24 +78,36 @@ class Graph:
         return number
 
     def leaves(self, kind: str, count: int) -> list[Any]:
+        """Return symbols for the first `count` leaves of a kind: 'input' or 'parameter'."""
         return [Symbol(self, self.number((kind, index))) for index in range(count)]
 
     def node_of(self, value: Symbol | float) -> int:
+        """Return the number of the node that holds a symbol or a float, adding it if need be."""
         if not isinstance(value, Symbol):
-            return self.number(('literal', float(value) + 0.0))
+            return self.number(('literal', float(value) + 0.0))  # The sum turns -0.0 into 0.0.
         return self.number(('negate', value.node)) if value.negated else value.node
 
     def value_of(self, number: int) -> Any:
-        """The inverse of `node_of`."""
+        """Return a node as a float if it is a literal, and otherwise as a symbol."""
         node = self.nodes[number]
         return node[1] if node[0] == 'literal' else Symbol(self, number)
 
     def apply(self, operation: str, *values: Symbol | float) -> Symbol:
+        """Record the row of `OPERATIONS` with this name on these operands; return its result."""
         return Symbol(self, self.number((operation, *map(self.node_of, values))))
 
 
 class Symbol:
-    """A node or its negative. Keeping the sign outside lets a - b and b - a share one node."""
+    """A scalar that records what is done to it, in place of computing it.
+
+    It supports + - * / with floats and with symbols of the same graph. It cannot be compared or
+    tested for truth, because a trace has no branches.
+
+    Attributes:
+        graph: Where the operations are recorded.
+        node: The number of the node that holds its value, but for the sign.
+        negated: Whether it is that node's negative. This lets a - b and b - a share one node.
+    """
 
     __slots__ = ('graph', 'negated', 'node')
 
@@ -88,9 +130,9 @@ class Symbol:
     def __add__(self, other: Symbol | float) -> Symbol | float:
         if not isinstance(other, Symbol) and other == 0.0:
             return self
-        (first, negated), (second, second_negated) = sorted(
-            ((self.node, self.negated), self._signed(other))
-        )
+        # A fixed order of operands lets a + b and b + a share one node.
+        terms = sorted([(self.node, self.negated), self._signed(other)])
+        (first, negated), (second, second_negated) = terms
         if negated == second_negated:
             return Symbol(self.graph, self.graph.number(('add', first, second)), negated)
         if first == second:
@@ -123,25 +165,29 @@ class Symbol:
         return self.graph.apply('divide', other, self)
 
     def sin(self) -> Symbol:
+        """Record the sine of this angle, in radians."""
         return self.graph.apply('sin', self)
 
     def cos(self) -> Symbol:
+        """Record the cosine of this angle, in radians."""
         return self.graph.apply('cos', self)
 
     def tanh(self) -> Symbol:
+        """Record the hyperbolic tangent."""
         return self.graph.apply('tanh', self)
 
     def sqrt(self) -> Symbol:
+        """Record the square root, which is NaN below zero."""
         return self.graph.apply('sqrt', self)
 
     @staticmethod
     def minimum(value: Symbol | float, ceiling: Symbol | float) -> Symbol:
-        """The smaller of the two. A value that is NaN stays NaN."""
+        """Record the smaller of the two. If either is NaN, the result is `value`."""
         return _graph_of((value, ceiling)).apply('minimum', value, ceiling)
 
     @staticmethod
     def reciprocal(value: Symbol | float, floor: Symbol | float) -> Symbol:
-        """1 / value, or NaN unless |value| > |floor|."""
+        """Record 1 / value where |value| > |floor|, and NaN elsewhere."""
         return _graph_of((value, floor)).apply('reciprocal', value, floor)
 
 
@@ -150,9 +196,16 @@ def _graph_of(values: Sequence[Any]) -> Graph:
 
 
 def subroutine(function: Callable[[list[Any]], Sequence[Any]]) -> Callable[[list[Any]], list[Any]]:
-    """Within one trace, record `function` once, however often it is called.
+    """Record a function once within one trace, however often it is called.
 
-    It may use the trace's parameters, but must get every input through its argument.
+    This keeps a kernel short: RK4's four stages share one copy of the dynamics.
+
+    Args:
+        function: Maps a list of scalars to scalars. It may use the trace's parameters, but must
+            get every input through its argument.
+
+    Returns:
+        A function to call in its place. Derivatives cannot be taken through such a call.
     """
     recorded: list[int] = []
 
