@@ -25,6 +25,7 @@ PROGRAMS = {
 
 
 def install_interfaces(build: str, prefix: str, site_packages: str) -> None:
+    """Build the messages and services under `build` and install them, if they are bundled."""
     if BUNDLES_INTERFACES:
         staged = interfaces['build'](Path(build, 'interfaces').absolute())
         shutil.copytree(staged / 'prefix', prefix, dirs_exist_ok=True)
@@ -32,7 +33,7 @@ def install_interfaces(build: str, prefix: str, site_packages: str) -> None:
 
 
 def forward_programs(folder: Path) -> None:
-    """pip puts programs in bin/, but `ros2 run` and the launch files look for them here."""
+    """Write in `folder`, where `ros2 run` looks, a script for each program in pip's bin/."""
     folder.mkdir(parents=True, exist_ok=True)
     for name in PROGRAMS:
         (folder / name).write_text(f'#!/bin/sh\nexec "$(dirname "$0")/../../bin/{name}" "$@"\n')
@@ -49,7 +50,10 @@ def mend_first_lines(folder: str) -> None:
 
 
 class Install(install):
+    """The `install` command, which also installs the ROS interfaces."""
+
     def run(self) -> None:
+        """Install the Python package, then the interfaces and the programs' launchers."""
         super().run()
         install_interfaces(self.build_base, self.install_data, self.install_lib)
         mend_first_lines(self.install_scripts)
@@ -58,7 +62,10 @@ class Install(install):
 
 
 class Develop(develop):
+    """The same for `develop`, which `colcon build --symlink-install` runs."""
+
     def run(self) -> None:
+        """Link the Python package, then install the interfaces, unless this uninstalls."""
         super().run()
         if not getattr(self, 'uninstall', False):
             install_interfaces('build', sys.prefix, self.install_dir)
@@ -66,7 +73,10 @@ class Develop(develop):
 
 
 class BinaryWithInterfaces(Distribution):
+    """Marks a wheel that holds compiled interfaces as fitting one platform and one Python."""
+
     def has_ext_modules(self) -> bool:
+        """Tell setuptools whether the wheel holds compiled code."""
         return bool(BUNDLES_INTERFACES)
 
 

@@ -14,7 +14,9 @@ import peers
 from matplotlib.figure import Figure
 from report import print_machine, print_table
 
-ROWS, ROUNDS, ROUND_SECONDS = 100_000, 15, 0.02
+ROWS = 100_000
+ROUNDS = 15
+ROUND_SECONDS = 0.02
 THREADS = int(os.environ.setdefault('OMP_NUM_THREADS', str(os.cpu_count())))
 UNITS = {'batch': ROWS, 'RK4': peers.STEPS}
 TITLES = {'batch': f'inverse dynamics, a row of {ROWS:,}', 'RK4': 'a step of RK4'}
@@ -23,22 +25,30 @@ PLOT = Path('robodyn_benchmark.png')
 
 
 def measure(path: Path) -> dict[str, dict[str, float]]:
-    """Microseconds, by work and library."""
+    """Time every library on the URDF at `path`.
+
+    Returns:
+        Microseconds for a call, a batch's row or a step, by kind of work and then by library.
+
+    Raises:
+        SystemExit: A library's answer differs from ours.
+    """
     ours = peers.ours(path)
     names = ours.names['robot'].joint_names
     links = [joint.child for joint in ours.names['robot'].model.coordinate_joints()]
-    others = [
+    everyone = [
+        ours,
         peers.with_pinocchio(path, THREADS),
         peers.with_dynibo(path, links),
         peers.with_mujoco(path),
+        peers.with_dart(path, names),
     ]
-    everyone = [ours, *others, peers.with_dart(path, names)]
     batch = np.random.default_rng(0).uniform(-1, 1, (3, ROWS, len(names)))
     for peer in everyone:
         own = batch[..., peer.names['order']] if 'order' in peer.names else batch
-        peer.names |= dict(zip('QVA', own, strict=True)) | dict(
-            zip('qva', own[:, 0].copy(), strict=True)
-        )
+        # The timed statements call the whole batch Q, V and A, and its first row q, v and a.
+        peer.names |= dict(zip('QVA', own, strict=True))
+        peer.names |= dict(zip('qva', own[:, 0].copy(), strict=True))
         peer.names['times'] = np.arange(peers.STEPS) * peers.STEP
     return {
         work: _race(work, [p for p in everyone if work in p.statements]) for work in ours.statements
@@ -46,6 +56,7 @@ def measure(path: Path) -> dict[str, dict[str, float]]:
 
 
 def _answer(peer: peers.Peer, work: str) -> Any:
+    """Run a peer's statement once, and return its result in our joint order."""
     exec(peer.statements[work], peer.names)
     answer = np.array(peer.names['x'])
     if work == 'mass matrix':
@@ -58,6 +69,7 @@ def _answer(peer: peers.Peer, work: str) -> Any:
 
 
 def _race(work: str, runners: list[peers.Peer]) -> dict[str, float]:
+    """Check each answer against the first, and return the best time of each, in µs."""
     expected = _answer(runners[0], work)
     timers = {}
     for peer in runners:
@@ -74,6 +86,7 @@ def _race(work: str, runners: list[peers.Peer]) -> dict[str, float]:
 
 
 def plot(results: dict[str, dict[str, dict[str, float]]]) -> None:
+    """Save a bar chart in `PLOT`. `results` holds what `measure` returned for each robot."""
     works = list(next(iter(results.values())))
     figure = Figure(figsize=(11, 5.5), constrained_layout=True)
     for panel, work in zip(figure.subplots(2, 3).flat, works, strict=True):
@@ -91,6 +104,7 @@ def plot(results: dict[str, dict[str, dict[str, float]]]) -> None:
 
 
 def main() -> None:
+    """Measure every robot, print the table, and save the chart in the current folder."""
     print_machine()
     with tempfile.TemporaryDirectory() as folder:
         results = {robot: measure(peers.rigid_urdf(robot, Path(folder))) for robot in peers.FILES}

@@ -10,6 +10,7 @@ import numpy as np
 
 
 def print_machine() -> None:
+    """Print the processor, its number of cores, and the versions of Python and NumPy."""
     cpuinfo = Path('/proc/cpuinfo')
     model = re.search(r'model name\s*: (.*)', cpuinfo.read_text() if cpuinfo.exists() else '')
     print(
@@ -19,6 +20,7 @@ def print_machine() -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print each row as soon as `rows` yields it. Floats keep at least three digits."""
     print(f'\n| {" | ".join(header)} |\n|{"---|" * len(header)}', flush=True)
     for row in rows:
         cells = (_number(cell) if isinstance(cell, float) else str(cell) for cell in row)

@@ -10,28 +10,42 @@ from contextlib import redirect_stdout
 from importlib import import_module
 from typing import Any, NoReturn
 
-from robodyn_ros.cli import COMMANDS, Result
+from robodyn_ros.cli import COMMANDS
 from robodyn_ros.cli.output import one_line, plain_data
 from robodyn_ros.errors import RobodynError
 
 
 class _Parser(argparse.ArgumentParser):
+    """Reports wrong usage in one line, and takes negative numbers with an exponent."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         # Before Python 3.14, a value such as -1e-3 is taken for an option.
         self._negative_number_matcher = re.compile(r'-\.?\d')
 
     def error(self, message: str) -> NoReturn:
+        """Print the mistake without the usage text, and exit with status 2."""
         self.exit(2, f'{self.prog}: error: {one_line(message)} (see {self.prog} --help)\n')
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one subcommand, and return the exit status."""
-    words = list(sys.argv[1:] if argv is None else argv)
+    """Run one subcommand.
+
+    Args:
+        argv: The words after the program's name. None takes them from `sys.argv`.
+
+    Returns:
+        The exit status: 0 on success, 1 on failure, 130 after Ctrl-C, and 141 if the reader of
+        standard output closed it.
+
+    Raises:
+        SystemExit: With status 2 for wrong usage, or 0 after --help.
+    """
+    words = list(sys.argv[1:] if argv is None else argv) or ['--help']
     try:
-        args = _parser(words[0] if words else '').parse_args(words or ['--help'])
+        args = _build_parser(words[0]).parse_args(words)
         with redirect_stdout(sys.stderr if args.json else sys.stdout):
-            result = args.run(args) or Result()
+            result = args.run(args)
         if args.json:
             print(json.dumps(plain_data(result.data), indent=2))
         sys.stdout.flush()
@@ -44,10 +58,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    return int(result.failed)
+    return 1 if result.failed else 0
 
 
-def _parser(chosen: str) -> argparse.ArgumentParser:
+def _build_parser(chosen: str) -> argparse.ArgumentParser:
     """Only the chosen subcommand is imported, so that none pays for another's libraries."""
     parser = _Parser(prog='robodyn', description='Robot dynamics from a URDF and from logs.')
     commands = parser.add_subparsers(title='commands', metavar='COMMAND', required=True)

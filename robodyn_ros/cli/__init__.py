@@ -1,12 +1,12 @@
 """The subcommands, one module each.
 
 A module's docstring is its help. It has `add_arguments(parser)`, and `run(args)`, which prints for
-people and may return a `Result`. With --json, whatever it prints goes to standard error.
+people and returns a `CommandResult`. With --json, whatever it prints goes to standard error.
+A `RobodynError` that it raises becomes one line on standard error, and exit status 1.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 COMMANDS = {
     'check': 'show what a URDF describes, and what is doubtful in it',
@@ -22,9 +22,16 @@ COMMANDS = {
 }
 
 
-@dataclass(frozen=True)
-class Result:
-    """`data` is what --json prints. It may hold arrays and dataclasses."""
+class CommandResult(NamedTuple):
+    """What a subcommand hands back.
 
-    data: Mapping[str, Any] = field(default_factory=dict)
+    Attributes:
+        data: What --json prints. It may hold arrays and dataclasses.
+        failed: Whether the exit status is 1.
+    """
+
+    data: Mapping[str, Any]
     failed: bool = False
+
+
+Result = CommandResult

@@ -21,27 +21,26 @@ from robodyn_ros.robot.terms import TERMS
 
 
 def number(text: str) -> float:
-    """An argparse type: a finite number."""
-    value = parse_number(text)
-    if value is None:
+    """Parse a finite number, as an argparse type."""
+    if (value := parse_number(text)) is None:
         raise argparse.ArgumentTypeError(f'{text!r} is not a finite number')
     return value
 
 
 def positive(text: str) -> float:
-    """An argparse type: a finite number above zero."""
+    """Parse a finite number above zero, as an argparse type."""
     if (value := number(text)) <= 0.0:
         raise argparse.ArgumentTypeError(f'{text} is not above zero')
     return value
 
 
 def names(text: str) -> list[str]:
-    """An argparse type: A,B,..."""
+    """Split `A,B,...` into names, as an argparse type."""
     return [name.strip() for name in text.split(',')]
 
 
 def assignment(text: str) -> tuple[str, str]:
-    """An argparse type: NAME=VALUE, or ROS's NAME:=VALUE."""
+    """Split `NAME=VALUE`, or ROS's `NAME:=VALUE`, in two, as an argparse type."""
     name, equals, value = text.partition('=')
     if not equals:
         raise argparse.ArgumentTypeError(f'{text!r} is not of the form NAME=VALUE')
@@ -49,7 +48,7 @@ def assignment(text: str) -> tuple[str, str]:
 
 
 def add_robot_arguments(parser: argparse.ArgumentParser) -> None:
-    """The positional URDF, --calibration, --gravity, --base, --xacro-arg and --backend."""
+    """Add what `load_robot` reads: URDF, --calibration, --gravity and the like."""
     parser.add_argument('urdf', metavar='URDF', help='a URDF, SDF or .xacro file')
     add = parser.add_argument_group('robot').add_argument
     add('-c', '--calibration', metavar='FILE', help='a calibration file')
@@ -64,38 +63,47 @@ def add_robot_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def load_robot(args: argparse.Namespace, calibrated: bool = True) -> Robot:
-    """The whole robot, with --calibration applied unless `calibrated` is false."""
+    """Load the robot, with all its joints.
+
+    Args:
+        args: Parsed arguments, with those of `add_robot_arguments`.
+        calibrated: Whether to apply --calibration.
+
+    Raises:
+        DescriptionError: The description cannot be read or used.
+        CalibrationError: The calibration cannot be read, or belongs to another robot.
+    """
+    base = pose(rotation_from_rpy(*args.base[3:]), args.base[:3]) if args.base else None
     return Robot.from_description(
         read_description(Path(args.urdf), dict(args.xacro_arg)),
         gravity=args.gravity,
-        base=None if args.base is None else pose(rotation_from_rpy(*args.base[3:]), args.base[:3]),
+        base=base,
         calibration=args.calibration if calibrated else None,
         backend=args.backend,
     )
 
 
 def add_joints_argument(parser: argparse.ArgumentParser, default: str = 'all') -> None:
-    """--joints, which gives a list or None."""
-    parser.add_argument(
-        '--joints',
-        type=names,
-        metavar='A,B,...',
-        help=f'the joints in use (default: {default})',
-    )
+    """Add --joints, which gives a list or None. `default` says in the help what None means."""
+    meaning = f'the joints in use (default: {default})'
+    parser.add_argument('--joints', type=names, metavar='A,B,...', help=meaning)
 
 
 def add_terms_argument(parser: argparse.ArgumentParser) -> None:
+    """Add --measured-terms, the parts of the torque that a log's effort includes."""
     parser.add_argument(
-        '--measured-terms',
-        type=names,
-        default=TERMS,
-        metavar='A,B,...',
+        '--measured-terms', type=names, default=TERMS, metavar='A,B,...',
         help=f"what the driver's effort includes, as for the node (default: {','.join(TERMS)})",
-    )
+    )  # fmt: skip
+
+
+def add_plot_argument(parser: argparse.ArgumentParser, subject: str) -> None:
+    """Add --plot, whose help says that it draws `subject`."""
+    parser.add_argument('--plot', metavar='FILE', help=f'draw {subject}, as .png, .svg or .pdf')
 
 
 def add_log_arguments(parser: argparse.ArgumentParser) -> None:
-    """--joints and the options for reading logs. The command adds its own positional LOG."""
+    """Add the options that `load_logs` reads. The command adds its own positional LOG."""
     add_joints_argument(parser, 'those that the log records')
     add = parser.add_argument_group('logs').add_argument
     add('--topic', help='the JointState topic, where a log has several')
@@ -118,8 +126,19 @@ def load_logs(
 ) -> list[Log]:
     """Read logs that share their joints, and print what is doubtful in them.
 
-    `log.robot(robot)` then gives the robot whose vectors follow a log's columns. A command
-    that uses `with_moving_others` instead turns `holds_others` off.
+    Args:
+        args: Parsed arguments, with those of `add_log_arguments`.
+        robot: The robot with all its joints.
+        paths: Bags or CSV files. Without --joints, the first decides which joints are in use.
+        need_effort: Whether to refuse a log without efforts.
+        holds_others: Whether the command treats the joints that are not in use as standing
+            still, so that their motion deserves a warning.
+
+    Returns:
+        A log for each path. `log.robot(robot)` gives the robot whose vectors follow its columns.
+
+    Raises:
+        LogError: A log cannot be read, or does not suit the robot.
     """
     logs: list[Log] = []
     for path in paths:
@@ -135,15 +154,24 @@ def load_logs(
             need_effort=need_effort,
             joints_are_inherited=bool(logs) and not args.joints,
         )
-        logs.append(read_log(path, robot, options))
-        print_problems(logs[-1].problems)
+        log = read_log(path, robot, options)
+        print_problems(log.problems)
         if holds_others:
-            print_problems(unused_motion(logs[-1], robot))
+            print_problems(unused_motion(log, robot))
+        logs.append(log)
     return logs
 
 
 def check_output(path: str | None, inputs: Iterable[str | None] = ()) -> None:
-    """Refuse, before long work starts, an output that has no folder or would replace an input."""
+    """Refuse a bad output path before long work starts.
+
+    Args:
+        path: The file to be written, or None if the option was not given.
+        inputs: The files that it must not replace. None is skipped.
+
+    Raises:
+        ArgumentError: It is a folder, has no folder, is an input, or is part of a bag.
+    """
     if path is None:
         return
     target = Path(os.path.expanduser(path))
@@ -159,13 +187,14 @@ def check_output(path: str | None, inputs: Iterable[str | None] = ()) -> None:
 
 
 def check_plot(path: str | None, inputs: Iterable[str | None]) -> None:
+    """Do as `check_output` does, and also refuse a suffix that is no picture format."""
     check_output(path, inputs)
     if path is not None:
         plots.format_of(path)
 
 
 def check_apart(output: str | None, other: str | None, option: str) -> None:
-    """Refuse a second output, given with `option`, that would replace the first."""
+    """Raise ArgumentError if `other`, the file given with `option`, is also --output."""
     paths = [os.path.realpath(os.path.expanduser(path)) for path in (output, other) if path]
     if len(set(paths)) < len(paths):
         raise ArgumentError(f'{option} and --output name the same file')

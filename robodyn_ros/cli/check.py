@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robodyn_ros.cli import Result, arguments
-from robodyn_ros.cli.output import one_line, print_problems, print_table
+from robodyn_ros.cli import CommandResult, arguments
+from robodyn_ros.cli.output import one_line, percent_of_limit, print_problems, print_table
 from robodyn_ros.errors import CalibrationError, DescriptionError, Problem
 from robodyn_ros.model.joints import Joint
 from robodyn_ros.model.model import Model
@@ -24,20 +24,28 @@ _DEEPEST_INDENT = 24
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the robot's arguments and --strict."""
     arguments.add_robot_arguments(parser)
     parser.add_argument('--strict', action='store_true', help='fail on warnings too')
 
 
-def run(args: argparse.Namespace) -> Result:
+def run(args: argparse.Namespace) -> CommandResult:
+    """Print the link tree, each joint's peak gravity load, and the problems.
+
+    Returns:
+        `problems`, and for a usable robot also `joints`, the whole `mass` in kg, and
+        `gravity_load` by joint in N·m or N.
+    """
     try:
         robot = arguments.load_robot(args)
     except (DescriptionError, CalibrationError) as error:
         code = 'urdf.invalid' if isinstance(error, DescriptionError) else 'calibration.invalid'
         problems = [Problem(code, 'error', str(error))]
         print_problems(problems)
-        return Result({'problems': problems}, failed=True)
+        return CommandResult({'problems': problems}, failed=True)
 
-    model, loads = robot.model, _gravity_loads(robot)
+    model = robot.model
+    loads = _gravity_loads(robot)
     problems = [*robot.problems, *plausibility_problems(model), *_overloads(model, loads)]
     masses = model.body_inertias()[:, 0]
     print(
@@ -52,48 +60,37 @@ def run(args: argparse.Namespace) -> Result:
     print()
     print('\n'.join(one_line(str(problem)) for problem in problems) or 'no problems found')
     failing = ('error', 'warning') if args.strict else ('error',)
-    return Result(
-        {
-            'problems': problems,
-            'joints': robot.joint_names,
-            'mass': masses.sum(),
-            'gravity_load': loads,
-        },
-        failed=any(problem.severity in failing for problem in problems),
-    )
+    failed = any(problem.severity in failing for problem in problems)
+    data = {'joints': robot.joint_names, 'mass': masses.sum(), 'gravity_load': loads}
+    return CommandResult({'problems': problems, **data}, failed)
 
 
 def _gravity_loads(robot: Robot) -> dict[str, float]:
     """The largest over seeded random poses within the limits. Compound joints stay at zero."""
-    robot = robot.with_joints(
-        [j.name for j in robot.model.coordinate_joints() if not j.is_compound]
-    )
-    if not robot.nv:
+    joints = [joint for joint in robot.model.coordinate_joints() if not joint.is_compound]
+    if not joints:
         return {}
-    limits = [joint.limits for joint in robot.model.coordinate_joints()]
-    homes = np.array([joint.home for joint in robot.model.coordinate_joints()])
-    lower = np.maximum([limit.lower for limit in limits], homes - math.tau)
-    upper = np.minimum([limit.upper for limit in limits], homes + math.tau)
-    for i, joint in enumerate(robot.model.coordinate_joints()):
-        if joint.kind == 'prismatic' and math.isinf(joint.limits.upper):
-            lower[i] = upper[i] = joint.home
+    robot = robot.with_joints([joint.name for joint in joints])
+    lower, upper = np.transpose([_sampled_range(joint) for joint in joints])
     poses = np.random.default_rng(0).uniform(lower, upper, (_POSES, robot.nq))
     peaks = np.abs(robot.gravity_torque(poses)).max(axis=0)
     return dict(zip(robot.joint_names, peaks.round(9).tolist(), strict=True))
 
 
+def _sampled_range(joint: Joint) -> tuple[float, float]:
+    """The joint's limits, but at most a turn from its home. An endless slide stays at home."""
+    reach = 0.0 if joint.kind == 'prismatic' and math.isinf(joint.limits.upper) else math.tau
+    return max(joint.limits.lower, joint.home - reach), min(joint.limits.upper, joint.home + reach)
+
+
 def _overloads(model: Model, loads: dict[str, float]) -> Iterator[Problem]:
     for name, load in loads.items():
         if load > (limit := model.joints[name].limits.effort):
-            hint = ': are the masses in grams, or the lengths in millimetres?' * (
-                load > 100 * limit
-            )
-            cause = f'gravity loads joint {name!r} with up to {load:.4g}'
-            yield Problem(
-                'check.gravity_load',
-                'warning',
-                f'{cause}, above its effort limit of {limit:g}{hint}',
-            )
+            message = f'gravity loads joint {name!r} with up to {load:.4g}'
+            message += f', above its effort limit of {limit:g}'
+            if load > 100 * limit:
+                message += ': are the masses in grams, or the lengths in millimetres?'
+            yield Problem('check.gravity_load', 'warning', message)
 
 
 def _tree_rows(model: Model) -> Iterator[tuple[str, float | None, str, str]]:
@@ -109,5 +106,5 @@ def _tree_rows(model: Model) -> Iterator[tuple[str, float | None, str, str]]:
 
 def _load_row(joint: Joint, load: float) -> tuple[object, ...]:
     limits = (joint.limits.lower, joint.limits.upper, joint.limits.effort)
-    share = round(100 * load / joint.limits.effort) if joint.limits.effort < math.inf else None
+    share = percent_of_limit(load, joint.limits.effort)
     return joint.name, *(x if math.isfinite(x) else None for x in limits), load, share

@@ -6,27 +6,35 @@ from collections.abc import Sequence
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
-from robodyn_ros.cli import Result, arguments, plots
+from robodyn_ros.cli import CommandResult, arguments, plots
 from robodyn_ros.cli.output import print_problems, print_table, progress
 from robodyn_ros.errors import CalibrationError, Problem, listing
 from robodyn_ros.estimation.collision import CollisionMonitor, Event
 from robodyn_ros.estimation.collision.replay import replay
 from robodyn_ros.logs import Log, LogError
 
-_MOSTLY = 0.9
+_MIN_JUDGED = 0.9  # A warning is due if a smaller share of the samples could be judged.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the robot's and the log's arguments, --plot and --measured-terms."""
     arguments.add_robot_arguments(parser)
     parser.add_argument('log', metavar='LOG', help='a bag or a CSV file')
-    parser.add_argument(
-        '--plot', metavar='FILE', help='draw residuals, thresholds and events: .png, .svg or .pdf'
-    )
+    arguments.add_plot_argument(parser, 'residuals, thresholds and events')
     arguments.add_terms_argument(parser)
     arguments.add_log_arguments(parser)
 
 
-def run(args: argparse.Namespace) -> Result:
+def run(args: argparse.Namespace) -> CommandResult:
+    """Replay the log through a `CollisionMonitor`, and print its events.
+
+    Returns:
+        `events`, with times in the log's own seconds, and `problems`.
+
+    Raises:
+        CalibrationError: A joint in use has no collision thresholds.
+        LogError: No stretch of the log is long enough to judge.
+    """
     arguments.check_plot(args.plot, [args.urdf, args.log, args.calibration])
     robot = arguments.load_robot(args)
     [log] = arguments.load_logs(args, robot, [args.log])
@@ -37,13 +45,16 @@ def run(args: argparse.Namespace) -> Result:
         )
     monitor = CollisionMonitor(log.robot(robot), args.measured_terms)
     events: list[Event] = []
+    # For the plot, by sample and joint: external torque, threshold, and share of any threshold.
     curves = np.full((len(log) if args.plot else 0, 3, len(log.joints)), np.nan)
     judged = 0
     with progress('Replaying') as advance:
         for row in replay(monitor, robot, log, advance):
             events += monitor.take_events()
-            judged += monitor.is_ready
-            if args.plot and monitor.is_ready:
+            if not monitor.is_ready:
+                continue
+            judged += 1
+            if args.plot:
                 limits = monitor.thresholds
                 level = (monitor.bands.sizes / limits).max(axis=0)
                 curves[row] = monitor.external_torque, limits[:2].min(axis=0), level
@@ -52,23 +63,21 @@ def run(args: argparse.Namespace) -> Result:
         raise LogError(f'{args.log} has no stretch long enough for the observer to settle')
 
     problems = []
-    if judged < _MOSTLY * len(log):
-        message = f'the state is unknown in {1 - judged / len(log):.0%} of the log'
-        problems.append(
-            Problem('detect.unknown', 'warning', f'{message}, after its start and gaps')
-        )
+    if judged < _MIN_JUDGED * len(log):
+        unjudged = 1 - judged / len(log)
+        message = f'the state is unknown in {unjudged:.0%} of the log, after its start and gaps'
+        problems.append(Problem('detect.unknown', 'warning', message))
     if events:
-        header = ('start (s)', 'length (s)', 'link', 'peak', 'joints')
         rows = [
             (f'{e.start:.3f}', round(e.end - e.start, 3), e.link, e.peak, ', '.join(e.joints))
             for e in events
         ]
-        print_table(header, rows)
+        print_table(('start (s)', 'length (s)', 'link', 'peak', 'joints'), rows)
     print(f'Events in {log.duration:.4g} s: {len(events)}')
     print_problems(problems)
     if args.plot:
         _plot(args.plot, log, curves, events)
-    return Result({'events': events, 'problems': [*log.problems, *problems]})
+    return CommandResult({'events': events, 'problems': [*log.problems, *problems]})
 
 
 def _plot(path: str, log: Log, curves: Array, events: Sequence[Event]) -> None:
@@ -76,7 +85,7 @@ def _plot(path: str, log: Log, curves: Array, events: Sequence[Event]) -> None:
     origin = plots.time_origin(axes, log.time[0])
     time = log.time - origin
     for index, panel in enumerate(axes[:-1]):
-        torque, limit = curves[:, 0, index], curves[:, 1, index]
+        torque, limit, _ = curves[:, :, index].T
         plots.draw(panel, time, limit, color=plots.ORANGE, label='threshold')
         plots.draw(panel, time, -limit, color=plots.ORANGE)
         plots.draw(panel, time, torque, color=plots.GREY, label='external torque')

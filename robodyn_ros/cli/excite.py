@@ -10,8 +10,8 @@ import sys
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
-from robodyn_ros.cli import Result, arguments
-from robodyn_ros.cli.output import one_line, print_table, progress, write_csv
+from robodyn_ros.cli import CommandResult, arguments
+from robodyn_ros.cli.output import print_line, print_table, progress, write_csv
 from robodyn_ros.errors import ArgumentError, unknown
 from robodyn_ros.motion.excitation import Bounds, excite
 from robodyn_ros.motion.playback import Trajectory
@@ -26,6 +26,7 @@ _WARNING = (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the robot's arguments, the output, and the pose and bounds of the motion."""
     arguments.add_robot_arguments(parser)
     add = parser.add_argument
     add('-o', '--output', required=True, metavar='FILE.csv', help='the trajectory to write')
@@ -42,7 +43,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add('--seed', type=int, default=0, help='another gives another trajectory, to validate with')
 
 
-def run(args: argparse.Namespace) -> Result:
+def run(args: argparse.Namespace) -> CommandResult:
+    """Design the trajectory, write it as CSV, and print what it demands of each joint.
+
+    Returns:
+        `joints`, the `condition` number of the design, and the safety `warning`.
+
+    Raises:
+        ArgumentError: An option does not suit the robot, or the output cannot be written.
+    """
     arguments.check_output(args.output, [args.urdf, args.calibration])
     robot = arguments.load_robot(args)
     robot = robot.with_joints(args.joints or robot.joint_names)
@@ -57,7 +66,8 @@ def run(args: argparse.Namespace) -> Result:
         _for_each_joint(robot, name, getattr(args, name), default * joint_units(robot))
         for name, default in _DEFAULTS.items()
     )
-    bounds = Bounds(reach * np.isin(names, args.move or names), velocity, acceleration)
+    moves = np.isin(names, args.move or names)
+    bounds = Bounds(np.where(moves, reach, 0.0), velocity, acceleration)
     pose = _for_each_joint(robot, 'pose', args.pose, _default_pose(robot))
     with progress('Designing') as advance:
         design = excite(robot, pose, bounds, args.duration, abs(args.seed), advance)
@@ -66,14 +76,12 @@ def run(args: argparse.Namespace) -> Result:
     _, q, v, a = design.trajectory
     span = np.round([q.min(axis=0), q.max(axis=0)], 6)
     peaks = np.abs([v, a, robot.inverse_dynamics(q, v, a)]).max(axis=1)
-    print_table(
-        ('joint', 'from', 'to', 'top speed', 'acceleration', 'torque'),
-        zip(names, *span, *peaks, strict=True),
-    )
+    header = ['joint', 'from', 'to', 'top speed', 'acceleration', 'torque']
+    print_table(header, zip(names, *span, *peaks, strict=True))
     print(f'Condition number {design.condition:.3g}, from {design.unoptimized_condition:.3g}.')
-    print(one_line(f'Wrote {args.output}'))
+    print_line(f'Wrote {args.output}')
     print(_WARNING, file=sys.stderr)
-    return Result({'joints': names, 'condition': design.condition, 'warning': _WARNING})
+    return CommandResult({'joints': names, 'condition': design.condition, 'warning': _WARNING})
 
 
 def _for_each_joint(robot: Robot, option: str, values: list[float] | None, default: Array) -> Array:
@@ -85,6 +93,7 @@ def _for_each_joint(robot: Robot, option: str, values: list[float] | None, defau
 
 
 def _default_pose(robot: Robot) -> Array:
+    """Zero where that lies in the middle half of a joint's range, and otherwise mid-range."""
     limits = [joint.limits for joint in robot.model.coordinate_joints()]
     lower, upper = np.clip([(limit.lower, limit.upper) for limit in limits], -1e3, 1e3).T
     return np.where(np.abs(lower + upper) < (upper - lower) / 2, 0.0, (lower + upper) / 2)

@@ -1,6 +1,7 @@
 """What commands show: tables, problems, progress, CSV and JSON."""
 
 import csv
+import io
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -17,32 +18,72 @@ from robodyn_ros.errors import Problem
 
 
 def one_line(text: str) -> str:
-    """Names come from users' files: no control character of theirs reaches the terminal."""
+    """Join the lines of `text`, and spell out its control characters, such as `\\x1b`.
+
+    Names come from users' files, and must not be able to steer the terminal.
+    """
     text = ' '.join(line.strip() for line in text.splitlines())
     return ''.join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def print_line(text: str) -> None:
+    """Print text that holds users' names, made safe by `one_line`."""
+    print(one_line(text))
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Numbers align right, with four significant digits. Text aligns left."""
+    """Print a table on standard output. Without Rich, it comes as tab-separated values.
+
+    Args:
+        header: A heading for each column.
+        rows: The cells. Numbers align right, and floats have four significant digits. None and
+            NaN show as a dash. Text aligns left, and is never read as markup.
+    """
     rows = list(rows)
-    cells = [[_cell(value) for value in row] for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    numeric = [any(isinstance(row[i], int | float) for row in rows) for i in range(len(header))]
+    cells = [[_cell_text(value) for value in row] for row in rows]
+    if not find_spec('rich'):
+        csv.writer(sys.stdout, 'excel-tab', lineterminator='\n').writerows([header, *cells])
+        return
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False)
+    for index, heading in enumerate(header):
+        is_numeric = any(isinstance(row[index], int | float) for row in rows)
+        table.add_column(heading, justify='right' if is_numeric else 'left')
     for row in cells:
-        columns = zip(row, widths, numeric, strict=True)
-        print('  '.join(c.rjust(w) if right else c.ljust(w) for c, w, right in columns).rstrip())
+        table.add_row(*row)
+    # At the terminal's width Rich would cut digits off, and on a closed pipe it would exit.
+    text = io.StringIO()
+    Console(file=text, width=10**6, force_terminal=False, markup=False, emoji=False).print(table)
+    print('\n'.join(line.rstrip() for line in text.getvalue().splitlines()))
+
+
+def percent_of_limit(value: float, limit: float) -> int | None:
+    """Return `value` as a whole percentage of `limit`, or None if the limit is infinite."""
+    return round(100 * value / limit) if limit < math.inf else None
+
+
+def rms(values: Array) -> Any:
+    """Return the root mean square over the first axis."""
+    return np.sqrt(np.mean(np.square(values), axis=0))
 
 
 def print_problems(problems: Iterable[Problem]) -> None:
+    """Print each problem as one line on standard error."""
     for problem in problems:
         print(one_line(str(problem)), file=sys.stderr)
 
 
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[float], None]]:
-    """Yield a function that takes the fraction done.
+    """Show the progress of long work on standard error.
 
-    A terminal gets a bar. Without one, or without Rich, the title is printed once.
+    Args:
+        title: What is being done. Without a terminal or without Rich, only this is printed.
+
+    Yields:
+        A function that takes the fraction done, from 0 to 1.
     """
     if not (sys.stderr.isatty() and find_spec('rich')):
         print(f'{one_line(title)}...', file=sys.stderr, flush=True)
@@ -58,7 +99,7 @@ def progress(title: str) -> Iterator[Callable[[float], None]]:
 
 
 def plain_data(value: Any) -> Any:
-    """Convert to what JSON can hold. A number that is not finite becomes null."""
+    """Convert arrays and dataclasses for JSON. A number that is not finite becomes None."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if is_dataclass(value) and not isinstance(value, type):
@@ -70,7 +111,7 @@ def plain_data(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _cell(value: object) -> str:
+def _cell_text(value: object) -> str:
     if isinstance(value, float):
         if math.isnan(value):
             return '-'
@@ -79,8 +120,18 @@ def _cell(value: object) -> str:
 
 
 def write_csv(path: str, header: Sequence[str], rows: Array) -> None:
+    """Write a table of numbers as UTF-8, in a form that the log reader takes.
+
+    Args:
+        path: The file. It is replaced only once the whole table is written.
+        header: The column names.
+        rows: Shape (rows, columns). Every digit is kept.
+
+    Raises:
+        RobodynError: The file cannot be written.
+    """
     # A spreadsheet would run a name that begins like a formula. The log reader drops the quote.
-    names = ["'" * name.lstrip().startswith(tuple('=+-@')) + name for name in header]
+    names = [f"'{name}" if name.lstrip().startswith(tuple('=+-@')) else name for name in header]
     with atomic_path(path) as temporary, temporary.open('w', encoding='utf-8', newline='') as file:
         writer = csv.writer(file, lineterminator='\n')
         writer.writerow(names)

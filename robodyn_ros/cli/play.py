@@ -7,16 +7,13 @@ Ctrl-C asks the controller to stop; it is no substitute for an emergency stop.
 from __future__ import annotations
 
 import argparse
-import signal
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from robodyn_ros.cli import Result, arguments
-from robodyn_ros.cli.output import one_line, print_problems, progress
+from robodyn_ros.cli import CommandResult, arguments
+from robodyn_ros.cli.output import print_line, print_problems, progress
 from robodyn_ros.errors import RobodynError, listing
 from robodyn_ros.logs import LogOptions, read_log
 from robodyn_ros.motion import playback
@@ -24,13 +21,14 @@ from robodyn_ros.robot import Robot
 from robodyn_ros.robot.axes import joint_units, slow_speeds
 
 if TYPE_CHECKING:
-    from robodyn_ros.node.play import Link
+    from robodyn_ros.node.play import ArmConnection
 
 _WATCH = 0.3  # Seconds for which the robot must be seen at rest.
 _FOLLOWED = 0.2  # The share of its travel that a robot must make to count as following.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the robot's arguments, the trajectory, the two topics and the speeds."""
     arguments.add_robot_arguments(parser)
     add = parser.add_argument
     add('trajectory', metavar='TRAJECTORY', help='a CSV file, such as `excite` writes')
@@ -45,59 +43,58 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_joints_argument(parser, 'those of the trajectory')
 
 
-def run(args: argparse.Namespace) -> Result:
+def run(args: argparse.Namespace) -> CommandResult:
+    """Check the trajectory, send it, and watch the robot until it has finished.
+
+    Returns:
+        The planned seconds of the `approach`, and the `duration` with the approach included.
+
+    Raises:
+        RobodynError: The trajectory is unsafe, ROS or the controller is missing, or the robot is
+            not at rest, falls silent or does not follow.
+        KeyboardInterrupt: After Ctrl-C, SIGTERM or SIGHUP, once a stop has been sent.
+    """
     robot = arguments.load_robot(args)
     log = read_log(args.trajectory, robot, LogOptions(joints=args.joints, need_effort=False))
     print_problems(log.problems)
     robot = log.robot(robot)
     trajectory = playback.at_speed(robot, log, args.speed)
     try:
-        from robodyn_ros.node.play import link
+        from robodyn_ros.node.play import ArmConnection
     except ImportError as error:
         raise RobodynError(f'playing needs ROS 2: source its setup file ({error})') from None
-    with link(log.joints, args.topic, args.joint_states) as arm, _interruptible(arm):
-        arm.connect(args.timeout)
+    with ArmConnection(log.joints) as arm:
+        arm.connect(args.topic, args.joint_states, args.timeout)
         earlier = arm.pose()
         arm.wait(_WATCH)
         if (moving := np.abs(arm.pose() - earlier) > slow_speeds(robot) * _WATCH).any():
             raise RobodynError(f'{listing(np.array(log.joints)[moving])} must be at rest first')
         whole = playback.approached(robot, trajectory, arm.pose(), args.approach_speed)
-        total, approach = whole.time[-1], whole.time[-1] - trajectory.time[-1]
-        print(
-            f'Approaching for {approach:.1f} s, then playing for {total - approach:.1f} s.',
-            flush=True,
-        )
+        total = whole.time[-1]
+        playing = trajectory.time[-1]
+        approach = total - playing
+        print(f'Approaching for {approach:.1f} s, then playing for {playing:.1f} s.', flush=True)
         _play(arm, robot, whole)
-    print(one_line(f'Played {log.name} at speed {args.speed:g}.'))
-    return Result({'approach': approach, 'duration': total})
+    print_line(f'Played {log.name} at speed {args.speed:g}.')
+    return CommandResult({'approach': approach, 'duration': total})
 
 
-@contextmanager
-def _interruptible(arm: Link) -> Iterator[None]:
-    """A kill or a closed terminal stops the robot as Ctrl-C does."""
-    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    handlers = [signal.signal(number, lambda *_: arm.interrupt()) for number in numbers]
-    try:
-        yield
-    finally:
-        for number, handler in zip(numbers, handlers, strict=True):
-            signal.signal(number, handler)
-
-
-def _play(arm: Link, robot: Robot, trajectory: playback.Trajectory) -> None:
+def _play(arm: ArmConnection, robot: Robot, trajectory: playback.Trajectory) -> None:
     """Watch until the end. If anything cuts that short, the robot must not carry on unwatched."""
     first = pose = arm.pose()
-    velocity, travel = np.zeros_like(pose), np.zeros_like(pose)
-    arm.raise_if_interrupted()
+    velocity = travel = np.zeros_like(pose)
+    arm.wait(0.0)  # After a Ctrl-C during the preparations, nothing is sent.
     try:
         arm.send(trajectory)
         start = last = time.monotonic()
         with progress('Playing') as advance:
             while last - start < trajectory.time[-1]:
                 arm.wait(0.1)
-                now, new = time.monotonic(), arm.pose()
-                change = playback.difference(robot, new, pose)
-                velocity, pose, last = change / (now - last), pose + change, now
+                now = time.monotonic()
+                change = playback.difference(robot, arm.pose(), pose)
+                velocity = change / (now - last)
+                pose = pose + change
+                last = now
                 travel = np.maximum(travel, np.abs(pose - first))
                 advance((now - start) / trajectory.time[-1])
     except BaseException:

@@ -5,12 +5,12 @@ simulation diverges.
 """
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
-from robodyn_ros.cli import Result, arguments, plots
+from robodyn_ros.cli import CommandResult, arguments, plots
 from robodyn_ros.cli.output import print_problems, print_table, write_csv
 from robodyn_ros.errors import ArgumentError, listing, unknown
 from robodyn_ros.model.assembly import with_floating_base
@@ -18,15 +18,15 @@ from robodyn_ros.robot import Robot
 from robodyn_ros.simulation.actuators import Actuator, Locked, Passive
 from robodyn_ros.simulation.results import Simulation
 
-_ENERGIES = ('kinetic', 'potential', 'total')
 _MOST_LABELS = 12
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the robot's arguments, the outputs, the start state and what drives each joint."""
     arguments.add_robot_arguments(parser)
     add = parser.add_argument
     add('-o', '--output', metavar='CSV', help='write the motion, in the form of a log')
-    add('--plot', metavar='FILE', help='draw it, as .png, .svg or .pdf')
+    arguments.add_plot_argument(parser, 'it')
     add('--duration', type=arguments.positive, default=1.0, metavar='S', help='(default: 1)')
     add('--step', type=arguments.positive, default=1e-3, metavar='S', help='(default: 0.001)')
     add('--every', type=int, default=1, metavar='N', help='keep one step in N')
@@ -45,7 +45,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_joints_argument(parser)
 
 
-def run(args: argparse.Namespace) -> Result:
+def run(args: argparse.Namespace) -> CommandResult:
+    """Simulate, write the outputs, and print the range of motion and the energy balance.
+
+    Returns:
+        The last `time` in s, with `position` and `velocity` by coordinate in SI units; the `energy`
+        balance in J; the estimated integration `error`; and `problems`.
+
+    Raises:
+        ArgumentError: A vector does not suit the robot, or not even the start can be computed.
+    """
     arguments.check_output(args.output, [args.urdf, args.calibration])
     arguments.check_plot(args.plot, [args.urdf, args.calibration])
     arguments.check_apart(args.output, args.plot, '--plot')
@@ -73,17 +82,24 @@ def run(args: argparse.Namespace) -> Result:
     print_problems(result.problems)
     if not len(result.time):
         raise ArgumentError('the start is too far out or too fast to compute with')
-    applied = np.broadcast_to(
-        torque if result.torque is None else result.torque, result.velocity.shape
-    )
+    applied = torque if result.torque is None else result.torque
+    curves = {
+        'position': (robot.position_names, result.position),
+        'velocity': (robot.velocity_names, result.velocity),
+        'effort': (robot.velocity_names, np.broadcast_to(applied, result.velocity.shape)),
+        'energy': (['kinetic', 'potential', 'total'], np.asarray(result.energy)),
+    }
     if args.output:
-        _write_csv(args.output, robot, result, applied)
+        header = [f'{name}.{quantity}' for quantity, (names, _) in curves.items() for name in names]
+        rows = np.column_stack([result.time, *(values for _, values in curves.values())])
+        write_csv(args.output, ['time', *header], rows)
     if args.plot:
-        _plot(args.plot, robot, result, applied)
+        _plot(args.plot, result.time, curves.values())
     return _report(robot, result)
 
 
 def _entry(text: str) -> tuple[str, float]:
+    """Parse NAME=VALUE, or a number alone, whose name is then empty."""
     name, _, value = text.rpartition('=')
     return name, arguments.number(value)
 
@@ -108,28 +124,12 @@ def _vector(
     return vector
 
 
-def _tables(robot: Robot, result: Simulation, torque: Array) -> dict[str, tuple[list[str], Array]]:
-    return {
-        'position': (robot.position_names, result.position),
-        'velocity': (robot.velocity_names, result.velocity),
-        'effort': (robot.velocity_names, torque),
-        'energy': (list(_ENERGIES), np.asarray(result.energy)),
-    }
-
-
-def _write_csv(path: str, robot: Robot, result: Simulation, torque: Array) -> None:
-    tables = _tables(robot, result, torque)
-    header = [f'{name}.{quantity}' for quantity, (names, _) in tables.items() for name in names]
-    rows = np.column_stack([result.time, *(values for _, values in tables.values())])
-    write_csv(path, ['time', *header], rows)
-
-
-def _plot(path: str, robot: Robot, result: Simulation, torque: Array) -> None:
+def _plot(path: str, time: Array, curves: Iterable[tuple[list[str], Array]]) -> None:
     titles = ('position (rad, m)', 'velocity (rad/s, m/s)', 'torque (N·m, N)', 'energy (J)')
     figure, panels = plots.panels(titles)
-    for panel, (names, values) in zip(panels, _tables(robot, result, torque).values(), strict=True):
+    for panel, (names, values) in zip(panels, curves, strict=True):
         for column in values.T:
-            plots.draw(panel, result.time, column)
+            plots.draw(panel, time, column)
         if 0 < len(names) <= _MOST_LABELS:
             labels = [f' {plots.literal(name)}' for name in names]  # A leading _ would hide one.
             panel.legend(labels, loc='upper left', bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
@@ -137,12 +137,12 @@ def _plot(path: str, robot: Robot, result: Simulation, torque: Array) -> None:
     plots.save(figure, path)
 
 
-def _report(robot: Robot, result: Simulation) -> Result:
+def _report(robot: Robot, result: Simulation) -> CommandResult:
     assert result.balance
     positions = result.position
     columns = (positions[0], positions[-1], positions.min(axis=0), positions.max(axis=0))
-    rows = zip(robot.position_names, *(column.tolist() for column in columns), strict=True)
-    print_table(('position', 'start', 'end', 'lowest', 'highest'), rows)
+    header = ('position', 'start', 'end', 'lowest', 'highest')
+    print_table(header, zip(robot.position_names, *columns, strict=True))
     energy = {
         'change': result.energy[-1, 2] - result.energy[0, 2],
         'work': result.balance.work[-1],
@@ -161,4 +161,4 @@ def _report(robot: Robot, result: Simulation) -> Result:
         'error': error,
         'problems': [*robot.problems, *result.problems],
     }
-    return Result(data, failed=result.diverged)
+    return CommandResult(data, failed=result.diverged)

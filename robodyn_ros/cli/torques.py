@@ -5,24 +5,24 @@ its velocities, unfiltered unless --cutoff is given.
 """
 
 import argparse
-import math
 
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
-from robodyn_ros.cli import Result, arguments, plots
-from robodyn_ros.cli.output import one_line, print_problems, print_table
+from robodyn_ros.cli import CommandResult, arguments, plots
+from robodyn_ros.cli.output import percent_of_limit, print_line, print_problems, print_table
 from robodyn_ros.errors import Problem, listing
 from robodyn_ros.estimation.filters import smooth
 from robodyn_ros.logs import Log, LogError
 from robodyn_ros.robot import sizing
 
 # From sample to sample, noise changes by about its own size; a sampled motion hardly does.
-_ROUGH = 0.5
+_NOISE_RATIO = 0.5
 _NEGLIGIBLE_ACCELERATION = 1e-2
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the robot's and the trajectory's arguments, and the place of the payload."""
     arguments.add_robot_arguments(parser)
     add = parser.add_argument
     add('trajectory', metavar='TRAJECTORY', help='a CSV file or a bag')
@@ -30,11 +30,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add('--link', help='where the payload is (default: the tip of the longest chain)')
     add('--com', nargs=3, type=arguments.number, default=(0.0, 0.0, 0.0), metavar=('X', 'Y', 'Z'),
         help="the payload's centre in that link's frame (default: its origin)")  # fmt: skip
-    add('--plot', metavar='FILE', help='draw the torques, as .png, .svg or .pdf')
+    arguments.add_plot_argument(parser, 'the torques')
     arguments.add_log_arguments(parser)
 
 
-def run(args: argparse.Namespace) -> Result:
+def run(args: argparse.Namespace) -> CommandResult:
+    """Print what the trajectory demands of each joint, and the largest payload.
+
+    Returns:
+        `joints`, each with its peak and RMS torque, speed and power in SI units; the largest
+        `payload` in kg, with the joint that limits it; and `problems`.
+
+    Raises:
+        LogError: The trajectory cannot be read, or has no three samples without a gap.
+    """
     arguments.check_plot(args.plot, [args.urdf, args.calibration, args.trajectory])
     whole = arguments.load_robot(args)
     [log] = arguments.load_logs(args, whole, [args.trajectory], need_effort=False)
@@ -45,12 +54,15 @@ def run(args: argparse.Namespace) -> Result:
     link = args.link or sizing.tip_link(robot, q[0])
     payload = sizing.largest_payload(robot, (q, v, a), link, args.com)
     problems = [*robot.problems, *sizing.overloads(demands)]
-    problems += [] if args.cutoff else _roughness(log, a)
+    if not args.cutoff:
+        problems += _roughness(log, a)
     print_problems(problems)
     _print(demands, payload)
     if args.plot:
         _plot(args.plot, time, torque, demands)
-    return Result({'joints': demands, 'payload': payload, 'problems': [*log.problems, *problems]})
+    return CommandResult(
+        {'joints': demands, 'payload': payload, 'problems': [*log.problems, *problems]}
+    )
 
 
 def _stretches(log: Log, cutoff: float | None) -> list[tuple[Array, ...]]:
@@ -70,7 +82,7 @@ def _stretches(log: Log, cutoff: float | None) -> list[tuple[Array, ...]]:
 
 def _roughness(log: Log, a: Array) -> list[Problem]:
     jitter = np.diff(a, axis=0).std(axis=0)
-    is_rough = jitter > np.maximum(_ROUGH * a.std(axis=0), _NEGLIGIBLE_ACCELERATION)
+    is_rough = jitter > np.maximum(_NOISE_RATIO * a.std(axis=0), _NEGLIGIBLE_ACCELERATION)
     rough = [repr(joint) for joint, flag in zip(log.joints, is_rough, strict=True) if flag]
     message = (
         f'the accelerations of {listing(rough)} jump from sample to sample, so the torques are '
@@ -80,13 +92,10 @@ def _roughness(log: Log, a: Array) -> list[Problem]:
 
 
 def _print(demands: dict[str, sizing.Demand], payload: sizing.Payload) -> None:
-    def share(peak: float, limit: float) -> int | None:
-        return round(100 * peak / limit) if limit < math.inf else None
-
     header = ('peak torque', 'RMS', '% of limit', 'peak speed', 'RMS', '% of limit', 'peak power')
     rows = (
-        (name, d.peak_torque, d.rms_torque, share(d.peak_torque, d.effort_limit),
-         d.peak_speed, d.rms_speed, share(d.peak_speed, d.velocity_limit),
+        (name, d.peak_torque, d.rms_torque, percent_of_limit(d.peak_torque, d.effort_limit),
+         d.peak_speed, d.rms_speed, percent_of_limit(d.peak_speed, d.velocity_limit),
          d.peak_power, d.rms_power)
         for name, d in demands.items()
     )  # fmt: skip
@@ -94,7 +103,7 @@ def _print(demands: dict[str, sizing.Demand], payload: sizing.Payload) -> None:
     limit = f'{payload.mass:.4g} kg, limited by {payload.joint}'
     verdict = limit if payload.joint else 'no effort limit bounds it'
     print('\nin N·m, rad/s and W; for sliding joints in N and m/s')
-    print(one_line(f'largest payload on {payload.link}: {verdict}'))
+    print_line(f'largest payload on {payload.link}: {verdict}')
 
 
 def _plot(path: str, time: Array, torque: Array, demands: dict[str, sizing.Demand]) -> None:

@@ -6,8 +6,8 @@ are left out.
 
 import argparse
 
-from robodyn_ros.cli import Result, arguments
-from robodyn_ros.cli.output import one_line, print_problems, print_table, progress
+from robodyn_ros.cli import CommandResult, arguments
+from robodyn_ros.cli.output import one_line, print_line, print_problems, print_table, progress
 from robodyn_ros.errors import ArgumentError
 from robodyn_ros.estimation.collision.tuning import MARGIN, tune
 from robodyn_ros.model.calibration import Calibration
@@ -15,6 +15,7 @@ from robodyn_ros.robot import Robot
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the robot's and the logs' arguments, the output, --margin and --effort-cutoff."""
     arguments.add_robot_arguments(parser)
     add = parser.add_argument
     add('logs', nargs='+', metavar='LOG', help='bags or CSV files')
@@ -27,7 +28,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_log_arguments(parser)
 
 
-def run(args: argparse.Namespace) -> Result:
+def run(args: argparse.Namespace) -> CommandResult:
+    """Tune the thresholds, write the calibration, and print how small a contact they detect.
+
+    Returns:
+        By joint: the `rms` residual and the smallest torque felt `at_rest` and `in_motion`, in N·m
+        or N, and the peak in `left_out` data as a share of the threshold. Also the `seconds` of
+        data used, and `problems`.
+
+    Raises:
+        ArgumentError: --margin is not above 1, or the output cannot be written.
+    """
     arguments.check_output(args.output, [args.urdf, *args.logs])
     if args.margin <= 1.0:
         raise ArgumentError(f'--margin {args.margin:g} would raise alarms in these very logs')
@@ -44,16 +55,11 @@ def run(args: argparse.Namespace) -> Result:
     origin = f'robodyn tune, from {", ".join(log.name for log in logs)}'
     given.updated(found.calibration).save(args.output, one_line(origin))
 
-    figures = {
-        'rms': found.rms,
-        'at_rest': found.at_rest,
-        'in_motion': found.in_motion,
-        'left_out': found.left_out,
-    }
+    figures = {key: getattr(found, key) for key in ('rms', 'at_rest', 'in_motion', 'left_out')}
     print(f'From {found.seconds:.3g} s without contact, in N·m or N:\n')
     header = ('joint', 'RMS residual', 'feels at rest', 'feels in motion', 'left out / threshold')
     print_table(header, zip(joints, *(x.round(3).tolist() for x in figures.values()), strict=True))
-    print(one_line(f'Wrote {args.output}'))
+    print_line(f'Wrote {args.output}')
     print_problems(found.problems)
     by_joint = {key: dict(zip(joints, values, strict=True)) for key, values in figures.items()}
-    return Result({**by_joint, 'seconds': found.seconds, 'problems': found.problems})
+    return CommandResult({**by_joint, 'seconds': found.seconds, 'problems': found.problems})

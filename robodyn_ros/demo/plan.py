@@ -9,33 +9,56 @@ from robodyn_ros.errors import SingularMassError
 from robodyn_ros.model.joints import Joint
 from robodyn_ros.robot import Robot
 
+# In seconds from the start of the motion.
 DURATION = 3.0
-_SWING = 1.5
-"""Seconds for one swing out and back."""
+PUSH_START = 1.9
+PUSH_END = 2.1
+_SWING = 1.5  # Seconds for one swing out and back.
 # In 1/s: the PD term's natural frequency, and the fastest decay that a 1 kHz loop keeps stable.
 _FREQUENCY = 40.0
 _FASTEST_DECAY = 160.0
-_PUSH_A_KILOGRAM = 1.25
+_PUSH_PER_KG = 1.25  # In N for each kg that moves.
 
 
 @dataclass(frozen=True)
-class Plan:
+class DemoPlan:
+    """The motion, push and gains for one robot.
+
+    Attributes:
+        robot: With only the joints that the demo moves.
+        pose: Where each swing starts and ends, in rad or m, shape (joints,).
+        reach: How far each joint swings from there, in rad or m, shape (joints,).
+    """
+
     robot: Robot
     pose: Array
     reach: Array
 
     @classmethod
-    def for_robot(cls, robot: Robot) -> 'Plan':
+    def for_robot(cls, robot: Robot) -> 'DemoPlan':
+        """Plan swings within the limits, for the joints of `robot` that have one axis.
+
+        Raises:
+            SingularMassError: No such joint moves any mass.
+        """
         robot = robot.with_joints([n for n in robot.joint_names if n not in robot.compound_joints])
         robot = robot.with_joints(_joints_that_move_mass(robot))
         pose, reach = np.array([_travel(joint) for joint in robot.model.coordinate_joints()]).T
         return cls(robot, pose, reach)
 
     def motion(self, times: Array) -> tuple[Array, Array, Array]:
-        """q, v and a: swings that start and end without a step in acceleration."""
+        """Sample q = pose + reach · sin⁴(π t / 1.5 s), which has no step in acceleration.
+
+        Args:
+            times: In s, shape (points,). Before zero and after `DURATION` the arm rests at `pose`.
+
+        Returns:
+            Positions, velocities and accelerations in SI units, each of shape (points, joints).
+        """
         rate = np.pi / _SWING
         phase = rate * np.clip(times, 0.0, DURATION)[:, None]
-        s, c = np.sin(phase), np.cos(phase)
+        s = np.sin(phase)
+        c = np.cos(phase)
         return (
             self.pose + self.reach * s**4,
             self.reach * 4 * rate * s**3 * c,
@@ -43,26 +66,33 @@ class Plan:
         )
 
     def peak_torques(self) -> Array:
+        """Return each joint's largest torque during a swing, in N·m or N, shape (joints,)."""
         torques = self.robot.inverse_dynamics(*self.motion(np.linspace(0.0, _SWING, 30)))
         peaks: Array = np.abs(torques).max(axis=0)
         return peaks
 
-    def push(self, time: float) -> tuple[str, Array]:
-        """A link halfway out, and a push on its centre in the direction that moves the arm most."""
+    def push(self) -> tuple[str, Array]:
+        """Choose a push on a link halfway out, in the direction that loads the joints most.
+
+        Returns:
+            The link's name, and the wrench of a force through its centre of mass: force in N,
+            then torque in N·m, shape (6,), in the link's frame.
+        """
         link = self.robot.model.coordinate_joints()[self.robot.nv // 2].child
         centre = self.robot.model.links[link].com
         wrenches = np.vstack([np.eye(3), np.cross(centre, np.eye(3)).T])
-        jacobian = self.robot.jacobian(self.motion(np.array([time]))[0][0], link, 'local')
-        direction = np.linalg.svd(jacobian.T @ wrenches)[2][0]
+        [q], _, _ = self.motion(np.array([PUSH_START]))
+        _, _, directions = np.linalg.svd(self.robot.jacobian(q, link, 'local').T @ wrenches)
         moving_mass = self.robot.model.body_inertias()[1:, 0].sum()
-        return link, wrenches @ direction * float(f'{_PUSH_A_KILOGRAM * moving_mass:.2g}')
+        return link, wrenches @ directions[0] * float(f'{_PUSH_PER_KG * moving_mass:.2g}')
 
     def command_parameters(self) -> dict[str, object]:
+        """Return the node's `commands.*` parameters, with gains scaled to each joint's inertia."""
         q = self.motion(np.linspace(0.0, _SWING, 30))[0]
-        mobility = np.linalg.inv(self.robot.mass_matrix(q))
-        inertia = 1.0 / np.abs(np.diagonal(mobility, axis1=1, axis2=2)).max(axis=0)
+        inverse_mass = np.linalg.inv(self.robot.mass_matrix(q))
+        inertia = 1.0 / np.abs(np.diagonal(inverse_mass, axis1=1, axis2=2)).max(axis=0)
         kd = 1.4 * _FREQUENCY * inertia
-        scale = min(1.0, _FASTEST_DECAY / np.abs(np.linalg.eigvals(mobility * kd)).max())
+        scale = min(1.0, _FASTEST_DECAY / np.abs(np.linalg.eigvals(inverse_mass * kd)).max())
         # Many URDFs have no effort limits, or placeholders.
         needed = 3.0 * self.peak_torques() + 1.0
         return {
@@ -78,16 +108,15 @@ class Plan:
 
 def _travel(joint: Joint) -> tuple[float, float]:
     """Where a joint starts, which is away from the often singular zero, and how far it swings."""
-    lower, upper = joint.limits.lower, joint.limits.upper
+    limits = joint.limits
     typical = 0.15 if joint.kind == 'prismatic' else 0.8
-    reach = min(typical, (upper - lower) / 3.0, 0.3 * joint.limits.velocity)
-    return min(max(typical, lower + 0.5 * reach), upper - 1.5 * reach), reach
+    reach = min(typical, (limits.upper - limits.lower) / 3.0, 0.3 * limits.velocity)
+    return min(max(typical, limits.lower + 0.5 * reach), limits.upper - 1.5 * reach), reach
 
 
 def _joints_that_move_mass(robot: Robot) -> list[str]:
     """Leave out those, such as a massless finger, for which no simulation is possible."""
-    poses = {joint.name: _travel(joint)[0] for joint in robot.model.coordinate_joints()}
-    matrix = robot.mass_matrix(list(poses.values()))
+    matrix = robot.mass_matrix([_travel(joint)[0] for joint in robot.model.coordinate_joints()])
     chosen: list[int] = []
     for index in range(robot.nv):
         block = matrix[np.ix_([*chosen, index], [*chosen, index])]

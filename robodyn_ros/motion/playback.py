@@ -1,7 +1,5 @@
 """What is sent to a controller to play a trajectory: checked, slowed, and led up to."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +14,22 @@ STEP = 0.02
 """Seconds between the points that are generated."""
 _RAMP = np.polynomial.Polynomial([0, 0, 0, 10, -15, 6])
 _RAMP_PEAK_SPEED = 1.875
-_SHORTEST_APPROACH, _PAUSE, _BRAKING = 2.0, 0.5, 0.5
+# In seconds.
+_SHORTEST_APPROACH = 2.0
+_PAUSE = 0.5
+_BRAKING = 0.5
 _MISMATCH = 0.2  # In rad/s, between a velocity and the change in position.
 
 
 class Trajectory(NamedTuple):
-    """One row a point and one column a joint."""
+    """A motion in joint space, as a table of points.
+
+    Attributes:
+        time: Increasing seconds from the start, shape (points,).
+        position: In rad or m, shape (points, joints).
+        velocity: In rad/s or m/s, of the same shape.
+        acceleration: In rad/s² or m/s², of the same shape.
+    """
 
     time: Array
     position: Array
@@ -30,38 +38,65 @@ class Trajectory(NamedTuple):
 
 
 def ramp(time: Array, duration: float) -> Array:
-    """From zero to one with the least jerk, and its two derivatives."""
+    """Rise from zero to one with the least jerk: 10 s³ − 15 s⁴ + 6 s⁵, where s = time / duration.
+
+    Args:
+        time: Seconds, shape (points,). The ramp is flat before zero and after `duration`.
+        duration: The length of the rise, in s.
+
+    Returns:
+        The ramp and its first two derivatives by time, shape (3, points).
+    """
     share = np.clip(time / duration, 0.0, 1.0)
     return np.array([_RAMP.deriv(order)(share) / duration**order for order in range(3)])
 
 
 def difference(robot: Robot, target: Array, pose: Array) -> Array:
-    """The short way round, for a joint without limits."""
+    """Return `target − pose`, the short way round for each continuous joint.
+
+    Args:
+        robot: Its joints have one axis each.
+        target: Joint positions in rad or m, shape (joints,).
+        pose: Likewise.
+    """
     endless = [joint.kind == 'continuous' for joint in robot.model.coordinate_joints()]
-    way: Array = target - pose - 2 * np.pi * np.round((target - pose) / (2 * np.pi)) * endless
-    return way
+    turns = np.where(endless, np.round((target - pose) / (2 * np.pi)), 0.0)
+    return target - pose - 2 * np.pi * turns
 
 
 def at_speed(robot: Robot, log: Log, speed: float) -> Trajectory:
-    """The log's motion, `speed` times as fast. Refused unless it is safe to send."""
+    """Turn a log into a trajectory, and check that it is safe to send.
+
+    Args:
+        robot: Its joints are the log's, in the same order.
+        log: The motion. Its efforts are not used.
+        speed: A factor on the log's own pace: 0.5 takes twice as long.
+
+    Returns:
+        A point for each sample, from time zero. Accelerations are differences of the velocities.
+
+    Raises:
+        ArgumentError: A joint has several axes, jumps, is not at rest at an end, or breaks its
+            position, velocity or acceleration limit.
+    """
     require_single_axes(robot)
-    time, velocity = (log.time - log.time[0]) / speed, log.velocity * speed
-    acceleration = np.gradient(velocity, time, axis=0)
-    trajectory = Trajectory(time, log.position, velocity, acceleration)
+    time = (log.time - log.time[0]) / speed
+    velocity = log.velocity * speed
+    trajectory = Trajectory(time, log.position, velocity, np.gradient(velocity, time, axis=0))
     slopes = np.diff(log.position, axis=0) / np.diff(log.time)[:, None]
     mismatch = np.abs(slopes - (log.velocity[1:] + log.velocity[:-1]) / 2)
-    unit, slow = joint_units(robot), slow_speeds(robot)
+    jumps = mismatch > _MISMATCH * joint_units(robot)
+    moving_ends = np.abs(log.velocity) > slow_speeds(robot)
+    moving_ends[1:-1] = False
     for i, joint in enumerate(robot.model.coordinate_joints()):
         q, v, a = (values[:, i] for values in trajectory[1:])
-        at_ends = np.isin(np.arange(len(time)), (0, len(time) - 1))
+        limits = joint.limits
         faults = {
-            'is outside its limits': (q < joint.limits.lower) | (q > joint.limits.upper),
-            'jumps: its position does not follow its velocity': mismatch[:, i]
-            > _MISMATCH * unit[i],
-            'is not at rest': at_ends & (np.abs(log.velocity[:, i]) > slow[i]),
-            f'exceeds its velocity limit at speed {speed:g}': np.abs(v) > joint.limits.velocity,
-            f'exceeds its acceleration limit at speed {speed:g}': np.abs(a)
-            > joint.limits.acceleration,
+            'is outside its limits': (q < limits.lower) | (q > limits.upper),
+            'jumps: its position does not follow its velocity': jumps[:, i],
+            'is not at rest': moving_ends[:, i],
+            f'exceeds its velocity limit at speed {speed:g}': np.abs(v) > limits.velocity,
+            f'exceeds its acceleration limit at speed {speed:g}': np.abs(a) > limits.acceleration,
         }
         for fault, rows in faults.items():
             if rows.any():
@@ -71,7 +106,18 @@ def at_speed(robot: Robot, log: Log, speed: float) -> Trajectory:
 
 
 def approached(robot: Robot, trajectory: Trajectory, pose: Array, speed: float) -> Trajectory:
-    """From `pose` to its start in a straight line, at no more than `speed` rad/s, and then on."""
+    """Put an approach before a trajectory: a straight line in joint space, then a short pause.
+
+    Args:
+        robot: Its joints are the trajectory's.
+        trajectory: Starts at rest, at time zero.
+        pose: Where the robot is, in rad or m, shape (joints,).
+        speed: The approach's top speed in rad/s; a sliding joint gets a quarter of it in m/s. No
+            joint exceeds half its velocity limit.
+
+    Returns:
+        The whole motion. A continuous joint's positions are shifted by whole turns to near `pose`.
+    """
     joints = robot.model.coordinate_joints()
     way = difference(robot, trajectory.position[0], pose)
     position = trajectory.position + (pose + way - trajectory.position[0])
@@ -88,7 +134,18 @@ def approached(robot: Robot, trajectory: Trajectory, pose: Array, speed: float) 
 
 
 def braking(robot: Robot, pose: Array, velocity: Array) -> Trajectory:
-    """One point, at which a moving robot comes to rest. Some controllers refuse no points."""
+    """Make a trajectory that stops the robot, at a constant deceleration over half a second.
+
+    An empty trajectory would not do: joint_trajectory_controller rejects it.
+
+    Args:
+        robot: Its position limits bound where the motion ends.
+        pose: Where the robot is, in rad or m, shape (joints,).
+        velocity: In rad/s or m/s, shape (joints,).
+
+    Returns:
+        One point, at rest.
+    """
     limits = np.array([(j.limits.lower, j.limits.upper) for j in robot.model.coordinate_joints()])
     end = np.clip(pose + velocity * _BRAKING / 2, *limits.T)[None]
     return Trajectory(np.array([_BRAKING]), end, np.zeros_like(end), np.zeros_like(end))

@@ -29,13 +29,26 @@ _RULES = {
     'initial_position': Rule('numbers', (), 'Empty: zero, within the limits.', bounds=(-1e9, 1e9)),
     'effort_noise': Rule('numbers', (), 'The RMS noise on each reported effort. Empty: none.'),
 }
-# Under simulated time the arm runs this long on one command, then waits for the next. If none
-# comes within its patience, commands have stopped, and it runs on.
-_BLIND_TIME = 1.5e-3
-_PATIENCE = 0.2
+# Under simulated time the arm runs this many seconds on one command, then waits for the next. If
+# none comes within _COMMAND_WAIT real seconds, commands have stopped, and it runs on.
+_LOCKSTEP = 1.5e-3
+_COMMAND_WAIT = 0.2
 
 
 class ArmNode:
+    """Simulates an arm in a thread of its own, from the moment it is made.
+
+    It publishes `joint_states`, and takes torques in N·m or N on `~/commands` and a wrench in a
+    link's frame on `~/push`. With `use_sim_time` it also publishes `/clock`, and keeps in step with
+    the commands.
+
+    Args:
+        node: The rclpy node on which it declares its parameters and topics.
+
+    Raises:
+        RobodynError: A parameter is missing or invalid, or the robot cannot be simulated.
+    """
+
     def __init__(self, node: Any) -> None:
         values = {name: _declare(node, name, rule) for name, rule in _RULES.items()}
         if not values['robot_description']:
@@ -49,21 +62,25 @@ class ArmNode:
         self._commands = Inbox.subscribe(node, Float64MultiArray, '~/commands', 1)
         self._pushes = Inbox.subscribe(node, WrenchStamped, '~/push', 10, raw=False)
         self._waiting_pushes: deque[Any] = deque(maxlen=100)
-        self._clock = None
-        if simulated_clock(node):
-            self._clock = node.create_publisher(Clock, '/clock', 1)
-        self._blind_time = math.inf
+        is_clock = simulated_clock(node) is not None
+        self._clock = node.create_publisher(Clock, '/clock', 1) if is_clock else None
+        self._command_age = math.inf
         self._is_running = True
         self._thread = threading.Thread(target=self._run, args=(values['rate'],), daemon=True)
         self._thread.start()
 
     def close(self) -> None:
+        """Stop the simulation, and wait for its thread to end."""
         self._is_running = False
         self._thread.join()
 
     def _run(self, rate: float) -> None:
-        arm, writer = self._arm, wire.JointStateWriter(self._arm.robot.joint_names)
-        stamp, due = time.time_ns(), time.monotonic()
+        arm = self._arm
+        writer = wire.JointStateWriter(arm.robot.joint_names)
+        stamp = time.time_ns()
+        due = time.monotonic()
+        # Simulated time makes up for a wait. Real time does not, or states would come in a burst.
+        backlog = _COMMAND_WAIT if self._clock else 0.0
         while self._is_running:
             try:
                 self._take_inputs(stamp)
@@ -73,27 +90,26 @@ class ArmNode:
             stamp = stamp + round(1e9 / rate) if self._clock else time.time_ns()
             fields = (arm.position.tolist(), arm.velocity.tolist(), arm.measured_effort().tolist())
             self._states.publish(writer.write(stamp, *fields))
-            self._blind_time += 1.0 / rate
+            self._command_age += 1.0 / rate
             if self._clock:
                 self._clock.publish(wire.write_time(stamp))
-                if _BLIND_TIME < self._blind_time < _BLIND_TIME + 1.5 / rate:
-                    self._commands.wait(_PATIENCE)
-            due = max(due + 1.0 / rate, time.monotonic() - _PATIENCE * bool(self._clock))
+                if _LOCKSTEP < self._command_age < _LOCKSTEP + 1.5 / rate:
+                    self._commands.wait(_COMMAND_WAIT)
+            due = max(due + 1.0 / rate, time.monotonic() - backlog)
             time.sleep(max(due - time.monotonic(), 0.0))
 
     def _take_inputs(self, now: int) -> None:
         for data, _ in self._commands.drain():
             self._arm.command(wire.read_array(data))
-            self._blind_time = 0.0
+            self._command_age = 0.0
         waiting = self._waiting_pushes
         waiting.extend(push for push, _ in self._pushes.drain())
         # A push acts on the link that is its frame, from its stamp until the next push.
         while waiting and nanoseconds(waiting[0].header.stamp) <= now:
             push = waiting.popleft()
             parts = (push.wrench.force, push.wrench.torque)
-            self._arm.push(
-                push.header.frame_id, [getattr(p, axis) for p in parts for axis in 'xyz']
-            )
+            wrench = [getattr(part, axis) for part in parts for axis in 'xyz']
+            self._arm.push(push.header.frame_id, wrench)
 
 
 def _declare(node: Any, name: str, rule: Rule) -> Any:

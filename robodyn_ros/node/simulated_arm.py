@@ -6,6 +6,7 @@ from robodyn_ros.node.process import run
 
 
 def main() -> int:
+    """Run the node until Ctrl-C, and return the exit status."""
     return run('simulated_arm', 'robodyn_ros.node.arm_node:ArmNode')
 
 

@@ -7,6 +7,7 @@ from robodyn_ros import RobodynError
 from robodyn_ros.__main__ import main
 from robodyn_ros._util.files import atomic_path, write_atomically
 from robodyn_ros.cli import COMMANDS
+from robodyn_ros.cli.output import print_table
 from support.logs import ARM, columns, messages, run_error, write_bag, write_csv
 from support.sdf import CRANE
 
@@ -78,6 +79,7 @@ def test_without_the_optional_libraries(tmp_path):
     script = (
         'import sys; from robodyn_ros.__main__ import main;'
         "sys.modules.update(dict.fromkeys(['scipy', 'matplotlib', 'rich', 'rosbags', 'rclpy']));"
+        "sys.modules['jinja2'] = None;"
         "assert main(['check', 'a.urdf']) == 0; sys.exit(main(['compare', 'a.urdf', 'a.csv']))"
     )
     done = subprocess.run(
@@ -86,6 +88,26 @@ def test_without_the_optional_libraries(tmp_path):
     assert done.returncode == 1
     assert 'pip install scipy' in done.stderr.splitlines()[-1]
     assert 'Traceback' not in done.stderr
+
+
+def test_a_table_shows_names_as_they_are_however_narrow_the_terminal(capsys, monkeypatch):
+    for name, value in {'COLUMNS': '10', 'FORCE_COLOR': '1', 'TERM': 'dumb'}.items():
+        monkeypatch.setenv(name, value)
+    name = '[red]a[/b] :smile: ' + 'x' * 200
+    print_table(('joint', '[/load]'), [(name, 1.23456), ('b\x1b', None), ('c', 12345.6)])
+    assert capsys.readouterr().out.splitlines() == [
+        f'{joint:{len(name)}}  {load:>7}'
+        for joint, load in (('joint', '[/load]'), (name, '1.235'), (r'b\x1b', '-'), ('c', '12346'))
+    ]
+
+
+def test_a_reader_that_has_seen_enough_is_no_error(tmp_path):
+    (tmp_path / 'a.urdf').write_text(ARM)
+    command = [sys.executable, '-u', '-m', 'robodyn_ros', 'simulate', 'a.urdf', '--backend=python']
+    pipes = {'stdout': subprocess.PIPE, 'stderr': subprocess.PIPE}
+    with subprocess.Popen([*command, '--duration=0.01'], cwd=tmp_path, **pipes) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b'', 141)
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

@@ -9,12 +9,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import rclpy
 import yaml
 from geometry_msgs.msg import Vector3, WrenchStamped
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
-from rclpy.signals import SignalHandlerOptions
 from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
@@ -24,31 +22,34 @@ from robodyn_interfaces.srv import MassMatrix, Simulate
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.control.joint_states import JointStateMessage
 from robodyn_ros.errors import RobodynError
+from robodyn_ros.node.client import ClientNode
 from robodyn_ros.node.mailboxes import Inbox
 from robodyn_ros.node.messages import trajectory_message
 from robodyn_ros.node.wire import JointStateReader
 
-_PATIENCE = 120.0
-_STOPS = (signal.SIGINT, signal.SIGTERM)
+_TIMEOUT = 120.0  # Seconds for any one step. The first includes compiling the kernels.
 
 
-class Stage:
+class DemoClient(ClientNode):
+    """Runs nodes in a namespace of its own, and stops them when its `with` block ends.
+
+    Attributes:
+        folder: The given folder, which takes the nodes' parameter files and logs.
+        states: Every message so far on `joint_states`.
+        feedforward: Every message on the dynamics node's `~/feedforward`.
+        external_torques: Every message on its `~/external_torque`.
+        collisions: Every `Collision` message on its `~/collision`.
+    """
+
     def __init__(self, folder: Path) -> None:
+        super().__init__('demo', (signal.SIGINT, signal.SIGTERM), f'/demo{os.getpid()}')
+        node = self.node
         self.states: list[JointStateMessage] = []
         self.feedforward: list[JointStateMessage] = []
         self.external_torques: list[JointStateMessage] = []
         self.collisions: list[Any] = []
-        self._folder = folder
-        self._namespace = f'/demo{os.getpid()}'
+        self.folder = folder
         self._processes: dict[Path, subprocess.Popen[bytes]] = {}
-        # Raised inside rclpy, KeyboardInterrupt would become another error.
-        self._stops: list[int] = []
-        self._handlers = {
-            number: signal.signal(number, lambda received, _: self._stops.append(received))
-            for number in _STOPS
-        }
-        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-        node = self._node = rclpy.create_node('demo', namespace=self._namespace)
         self._reader = JointStateReader()
         self._recordings = [
             (Inbox.subscribe(node, JointState, topic, 2000), messages)
@@ -72,30 +73,17 @@ class Stage:
         }
 
     def start(self, module: str, parameters: Mapping[str, object]) -> None:
-        path = self._folder / f'{module}.yaml'
+        """Run `python -m module` as a node with these ROS parameters, on simulated time."""
+        path = self.folder / f'{module}.yaml'
         content = {'/**': {'ros__parameters': {**parameters, 'use_sim_time': True}}}
         path.write_text(yaml.safe_dump(content))
-        remaps = [
-            f'__ns:={self._namespace}',
-            '/clock:=clock',
-            'robodyn:~/commands:=simulated_arm/commands',
-        ]
         command = [sys.executable, '-m', module, '--ros-args', '--params-file', str(path)]
-        command += [word for remap in remaps for word in ('-r', remap)]
-        with open(path.with_suffix('.log'), 'wb') as log:
-            self._processes[Path(log.name)] = subprocess.Popen(command, stdout=log, stderr=log)
-
-    def close(self) -> None:
-        for process in reversed(self._processes.values()):
-            process.send_signal(signal.SIGINT)
-            try:
-                process.wait(10.0)
-            except subprocess.TimeoutExpired:
-                process.kill()
-        self._node.destroy_node()
-        rclpy.shutdown()
-        for number, handler in self._handlers.items():
-            signal.signal(number, handler)
+        command += ['-r', f'__ns:={self.node.get_namespace()}', '-r', '/clock:=clock']
+        command += ['-r', 'robodyn:~/commands:=simulated_arm/commands']
+        log_path = path.with_suffix('.log')
+        with log_path.open('wb') as log:
+            self._processes[log_path] = subprocess.Popen(command, stdout=log, stderr=log)
+        self.callback(_stop, self._processes[log_path])
 
     @property
     def now(self) -> int:
@@ -103,28 +91,39 @@ class Stage:
         return self.states[-1].stamp if self.states else 0
 
     def wait_until(self, condition: Callable[[], object], what: str) -> None:
-        deadline = time.monotonic() + _PATIENCE
+        """Record what the nodes publish until `condition()` is true.
+
+        Args:
+            condition: Asked every 10 ms or so.
+            what: What is awaited, for the error message.
+
+        Raises:
+            RobodynError: A node has died, or two minutes have passed. It quotes the nodes' logs.
+            KeyboardInterrupt: After Ctrl-C or SIGTERM.
+        """
+        deadline = time.monotonic() + _TIMEOUT
         while not condition():
-            rclpy.spin_once(self._node, timeout_sec=0.01)
+            self.wait(0.01)
             for inbox, messages in self._recordings:
                 messages += [self._reader.read(data) for data, _ in inbox.drain()]
             self.collisions += [message for message, _ in self._collisions.drain()]
-            if self._stops:
-                raise KeyboardInterrupt
             has_died = any(process.poll() is not None for process in self._processes.values())
             if has_died or time.monotonic() > deadline:
                 logs = '\n'.join(path.read_text()[-3000:] for path in self._processes)
                 raise RobodynError(f'gave up waiting for {what}; the nodes said:\n{logs}')
 
     def wait_until_time(self, stamp: int) -> None:
+        """Wait until the arm's clock reaches `stamp`, in ns."""
         self.wait_until(lambda: self.now >= stamp, 'the simulated arm')
 
     def wait_for_log(self, words: str) -> None:
+        """Wait until a node has logged these words."""
         self.wait_until(
             lambda: any(words in log.read_text() for log in self._processes), repr(words)
         )
 
     def call(self, service: str, **fields: object) -> Any:
+        """Call the dynamics node's `~/service` with these request fields, and return the reply."""
         client = self._clients[service]
         self.wait_until(client.service_is_ready, service)
         future = client.call_async(client.srv_type.Request(**fields))
@@ -132,21 +131,46 @@ class Stage:
         return future.result()
 
     def set_parameters(self, values: Mapping[str, object]) -> None:
+        """Set the dynamics node's parameters together, or raise RobodynError with its reason."""
         parameters = [Parameter(name, value=v).to_parameter_msg() for name, v in values.items()]
         reply = self.call('set_parameters_atomically', parameters=parameters)
         if not reply.result.successful:
             raise RobodynError(reply.result.reason)
 
     def follow(self, names: list[str], start: int, times: Array, *values: Array) -> None:
+        """Send a trajectory to the dynamics node.
+
+        Args:
+            names: The joints.
+            start: When its times count from, in ns on the arm's clock.
+            times: In s, shape (points,).
+            *values: Positions, velocities and accelerations in SI units, each (points, joints).
+        """
         message = trajectory_message(names, times, *values)
         message.header.stamp = Time(nanoseconds=start).to_msg()
         self.wait_until(self._trajectories.get_subscription_count, 'the trajectory topic')
         self._trajectories.publish(message)
 
-    def push(self, link: str, wrench: Array, start: int) -> None:
-        message, force, torque = WrenchStamped(), wrench[:3], wrench[3:]
+    def push_arm(self, link: str, wrench: Array, start: int) -> None:
+        """Push the simulated arm, until the next push takes over.
+
+        Args:
+            link: The link to push.
+            wrench: Force in N, then torque in N·m, shape (6,), in the link's frame.
+            start: When it begins, in ns on the arm's clock.
+        """
+        message = WrenchStamped()
         message.header.stamp = Time(nanoseconds=start).to_msg()
         message.header.frame_id = link
-        message.wrench.force = Vector3(**dict(zip('xyz', force.tolist(), strict=True)))
-        message.wrench.torque = Vector3(**dict(zip('xyz', torque.tolist(), strict=True)))
+        fx, fy, fz, tx, ty, tz = wrench.tolist()
+        message.wrench.force = Vector3(x=fx, y=fy, z=fz)
+        message.wrench.torque = Vector3(x=tx, y=ty, z=tz)
         self._pushes.publish(message)
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    process.send_signal(signal.SIGINT)
+    try:
+        process.wait(10.0)
+    except subprocess.TimeoutExpired:
+        process.kill()
