@@ -32,6 +32,3 @@ class CommandResult(NamedTuple):
 
     data: Mapping[str, Any]
     failed: bool = False
-
-
-Result = CommandResult

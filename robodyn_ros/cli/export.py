@@ -12,8 +12,8 @@ from pathlib import Path
 
 from robodyn_ros._util.files import write_atomically
 from robodyn_ros._util.text import decode
-from robodyn_ros.cli import Result, arguments
-from robodyn_ros.cli.output import one_line, print_problems
+from robodyn_ros.cli import CommandResult, arguments
+from robodyn_ros.cli.output import print_line, print_problems
 from robodyn_ros.codegen.c_export import standalone_c
 from robodyn_ros.errors import ArgumentError, Problem, listing
 from robodyn_ros.model.drive import DRIVE_FIELDS
@@ -21,7 +21,6 @@ from robodyn_ros.model.formats.urdf_export import updated_urdf
 from robodyn_ros.model.formats.xml_document import root_tag
 from robodyn_ros.model.model import Model
 from robodyn_ros.model.source import read_description
-from robodyn_ros.robot import Robot
 
 # Any other name gets a URDF, which these would belie.
 _NOT_WRITTEN = ('.cc', '.cpp', '.hpp', '.sdf', '.yaml', '.yml')
@@ -31,6 +30,7 @@ _NOT_IN_URDF = [name for name in (*DRIVE_FIELDS, 'coupling') if name not in _NOT
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the robot's arguments, the output and --with-payloads."""
     arguments.add_robot_arguments(parser)
     parser.add_argument('-o', '--output', required=True, metavar='FILE', help='the file to write')
     parser.add_argument(
@@ -38,20 +38,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> Result:
+def run(args: argparse.Namespace) -> CommandResult:
+    """Write the file, and warn of calibrated values for which a URDF has no place.
+
+    Returns:
+        The `output` path, and `problems`.
+
+    Raises:
+        ArgumentError: The output's suffix names another format, or a URDF is asked for without
+            --calibration or from SDF.
+    """
     arguments.check_output(args.output, [args.urdf, args.calibration])
     robot = arguments.load_robot(args)
     suffix = Path(args.output).suffix.lower()
     if suffix in _NOT_WRITTEN:
         raise ArgumentError(f'{suffix} is not written: name a .urdf file, or a .c or .h file for C')
-    problems = (_write_c if suffix in ('.c', '.h') else _write_urdf)(args, robot)
+    problems = []
+    if suffix in ('.c', '.h'):
+        source = standalone_c(robot.model, Path(args.output).stem, is_header=suffix == '.h')
+        write_atomically(args.output, source.encode('ascii'))
+    else:
+        problems = _write_urdf(args, robot.model)
     print_problems(problems)
-    print(one_line(f'Wrote {args.output}'))
-    return Result({'output': args.output, 'problems': problems})
+    print_line(f'Wrote {args.output}')
+    return CommandResult({'output': args.output, 'problems': problems})
 
 
-def _write_urdf(args: argparse.Namespace, robot: Robot) -> list[Problem]:
-    source, model = Path(os.path.expanduser(args.urdf)), robot.model
+def _write_urdf(args: argparse.Namespace, model: Model) -> list[Problem]:
+    source = Path(os.path.expanduser(args.urdf))
     if args.calibration is None:
         raise ArgumentError('there is nothing to change in the URDF: give --calibration')
     if source.suffix.lower() == '.xacro':
@@ -75,10 +89,3 @@ def _left_out(model: Model, plain: Model) -> Iterator[str]:
         yield f'a URDF has no place for {listing(keys)}: the calibration predicts effort better'
     if model.payloads:
         yield f'the payload on {listing(model.payloads)} is left out; --with-payloads adds it'
-
-
-def _write_c(args: argparse.Namespace, robot: Robot) -> list[Problem]:
-    output = Path(args.output)
-    source = standalone_c(robot.model, output.stem, is_header=output.suffix.lower() == '.h')
-    write_atomically(output, source.encode('ascii'))
-    return []

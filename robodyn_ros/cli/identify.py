@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from robodyn_ros._util.files import write_atomically
-from robodyn_ros.cli import Result, arguments, report
-from robodyn_ros.cli.output import one_line, print_problems, print_table, progress
+from robodyn_ros.cli import CommandResult, arguments, report
+from robodyn_ros.cli.output import one_line, print_line, print_problems, print_table, progress, rms
 from robodyn_ros.errors import Problem
 from robodyn_ros.estimation.identification import Identification, Options, identify
 from robodyn_ros.estimation.identification.conversion import calibrated
@@ -21,6 +21,7 @@ from robodyn_ros.model.inertia import Inertia
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the robot's and the logs' arguments, the outputs, what to fit and what is known."""
     arguments.add_robot_arguments(parser)
     add = parser.add_argument
     add('logs', nargs='+', metavar='LOG', help='bags or CSV files, recorded without contact')
@@ -48,7 +49,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_log_arguments(parser)
 
 
-def run(args: argparse.Namespace) -> Result:
+def run(args: argparse.Namespace) -> CommandResult:
+    """Fit the logs, write the calibration and any report, and print the errors.
+
+    A declined fit is no failure, and never replaces a calibration that is already there.
+
+    Returns:
+        Whether the fit was `accepted`, or why it was `declined`; the `rmse` by kind of data, before
+        and after, and joint, in the effort's unit; and `cutoff`, `coverage`, `trials` and
+        `problems` as in `Identification`.
+
+    Raises:
+        RobodynError: An option or a log does not suit the robot, or an output cannot be written.
+    """
     paths = [*args.logs, *args.unloaded, *args.validate]
     arguments.check_output(args.output, [args.urdf, *paths])
     arguments.check_output(args.report, [args.urdf, args.calibration, *paths])
@@ -61,16 +74,12 @@ def run(args: argparse.Namespace) -> Result:
         given = given.updated(declared)
     robot = calibrated(arguments.load_robot(args, calibrated=False), given)
     logs = arguments.load_logs(args, robot, paths, holds_others=False)
-    loaded, fitted = len(args.logs), len(args.logs) + len(args.unloaded)
+    # `logs` holds the loaded ones up to here, then the unloaded, then those for validation.
+    loaded = len(args.logs)
+    fitted = loaded + len(args.unloaded)
     with progress('Fitting') as advance:
-        found = identify(
-            robot,
-            logs[:loaded],
-            options,
-            unloaded=logs[loaded:fitted],
-            validation=logs[fitted:],
-            progress=advance,
-        )
+        found = identify(robot, logs[:loaded], options, unloaded=logs[loaded:fitted],
+                         validation=logs[fitted:], progress=advance)  # fmt: skip
     verdict = _verdict(found, 'the given calibration' if args.calibration else 'the URDF')
     origin = f'robodyn identify, from {", ".join(log.name for log in logs[:fitted])}'
     output = Path(args.output).expanduser()
@@ -82,24 +91,24 @@ def run(args: argparse.Namespace) -> Result:
     if not found.declined and given.collision:
         message = 'the collision thresholds were set for the old model: run `tune` again'
         print_problems([Problem('identify.thresholds', 'warning', message)])
-    print(one_line(verdict))
-    print(one_line(f'Left {args.output} as it was' if is_kept else f'Wrote {args.output}'))
+    print_line(verdict)
+    print_line(f'Left {args.output} as it was' if is_kept else f'Wrote {args.output}')
     if args.report:
         shown = max(logs[fitted:] or logs[:loaded], key=lambda log: log.duration)
         write_atomically(args.report, report.page(robot, found, verdict, logs[:fitted], shown))
-        print(one_line(f'Wrote {args.report}'))
-    return Result({
-        'accepted': found.declined is None,
-        'declined': found.declined,
-        'rmse': {
-            data: {
-                when: dict(zip(logs[0].joints, values, strict=True))
-                for when, values in errors._asdict().items()
-            }
-            for data, errors in found.errors.items()
-        },
-        **{key: getattr(found, key) for key in ('cutoff', 'coverage', 'trials', 'problems')},
-    })  # fmt: skip
+        print_line(f'Wrote {args.report}')
+    rmse = {
+        data: {
+            'before': dict(zip(logs[0].joints, before, strict=True)),
+            'after': dict(zip(logs[0].joints, after, strict=True)),
+        }
+        for data, (before, after) in found.errors.items()
+    }
+    details = {key: getattr(found, key) for key in ('cutoff', 'coverage', 'trials', 'problems')}
+    is_accepted = found.declined is None
+    return CommandResult(
+        {'accepted': is_accepted, 'declined': found.declined, 'rmse': rmse, **details}
+    )
 
 
 def _payload(text: str) -> Calibration:
@@ -122,7 +131,7 @@ def _verdict(found: Identification, start: str) -> str:
     if found.declined:
         return f"Declined: {found.declined}. The calibration keeps {start}'s values."
     data, errors = list(found.errors.items())[-1]
-    before, after = (np.sqrt(np.mean(values**2)) for values in errors)
+    before, after = map(rms, errors)
     return f'Accepted: the RMS error on {data} data falls from {before:.3g} to {after:.3g}.'
 
 
@@ -130,5 +139,5 @@ def _print(found: Identification) -> None:
     print_table(*report.error_table(found))
     for link, payload in found.calibration.payloads.items():
         centre = ', '.join(f'{x:.4f}' for x in payload['com'])
-        print(one_line(f'Payload on {link}: {payload["mass"]:.4g} kg at ({centre}) m'))
+        print_line(f'Payload on {link}: {payload["mass"]:.4g} kg at ({centre}) m')
     print_problems(found.problems)

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from html.parser import HTMLParser
 
 import pytest
@@ -5,6 +7,7 @@ import pytest
 from robodyn_ros import Robot
 from robodyn_ros.__main__ import main
 from robodyn_ros.model.calibration import Calibration
+from support.data import CHECKOUT
 from support.logs import run_error, run_json
 from support.plants import PAYLOAD_COM, Plant, arm, write_csv
 
@@ -54,6 +57,32 @@ def test_from_logs_to_a_calibrated_robot_and_a_report(capsys, tmp_path, urdf):
     assert f'{errors["after"]["j1"]:.4g}' in page.text
     assert not page.tags & {'script', 'link'}
     assert [link[:22] for link in page.links] == ['data:image/png;base64,']
+
+
+def test_every_name_in_the_report_stays_text(capsys, tmp_path):
+    hostile = '<i>_{{7*7}}'
+    written = hostile.replace('<', '&lt;')
+    text = arm().replace('"j1"', f'"j1{written}"').replace('"tool"', f'"tool{written}"')
+    (tmp_path / 'arm.urdf').write_text(text)
+    log = write_csv(tmp_path / f'log{hostile}.csv', PLANT.log(15.0))
+    result = run_json(
+        capsys, 'identify', tmp_path / 'arm.urdf', log, '--rename', f'j1=j1{hostile}',
+        '-o', tmp_path / 'arm.yaml', '--report', tmp_path / 'arm.html',
+        '--fit', 'links', '--payload', f'tool{hostile}=2',
+    )  # fmt: skip
+    assert result['accepted']
+    page = Page(tmp_path / 'arm.html')
+    assert 'i' not in page.tags
+    for words in ('Drives', 'Links', 'Payloads', f'j1{hostile}', f'tool{hostile}', f'log{hostile}'):
+        assert words in page.text
+
+
+def test_the_template_is_installed_with_the_package(tmp_path):
+    """`build_py` collects what goes into a wheel and into colcon's install space."""
+    pytest.importorskip('setuptools')
+    command = [sys.executable, 'setup.py', 'egg_info', '-e', tmp_path, 'build_py', '-d', tmp_path]
+    subprocess.run(command, cwd=CHECKOUT, check=True, capture_output=True)
+    assert (tmp_path / 'robodyn_ros' / 'cli' / 'report.html').is_file()
 
 
 def test_a_declined_fit_ends_cleanly_and_says_what_is_missing(capsys, tmp_path, urdf):
