@@ -4,6 +4,10 @@
 # The robot compensates gravity and friction itself, and stops if a torque changes by more than
 # 1000 N*m/s. Its effort is the torque on the link side of the gears.
 # joint_states is a 30 Hz merge: remap it to franka/joint_states.
+#
+# Never run beside a position controller (reference_source: controller_state). With position and
+# effort both claimed, the driver takes the effort alone and says nothing, so the arm floats.
+# Own the effort interface instead, with gains that you choose and reference_source: trajectory.
 /**:
   ros__parameters:
     # For an FR3. Other models have another prefix, such as fer_ or panda_.

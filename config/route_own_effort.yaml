@@ -14,12 +14,15 @@ effort_controller:
     joints: [joint1, joint2, joint3, joint4, joint5, joint6, joint7]
     interface_name: effort
 
-# Loaded but inactive. When it is switched on, it holds the arm where it is.
+# The fallback. It is loaded but inactive, and holds the measured pose once it is switched on.
 hold_controller:
   ros__parameters:
     joints: [joint1, joint2, joint3, joint4, joint5, joint6, joint7]
     command_interfaces: [position]
     state_interfaces: [position, velocity]
+    # Start from the measured pose. The default is whatever the position command interface was left
+    # with: an old pose, or the zero that several drivers start with.
+    set_last_command_interface_value_as_state_on_activation: false
 
 robodyn:
   ros__parameters:

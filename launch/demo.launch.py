@@ -9,6 +9,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 
 def generate_launch_description() -> LaunchDescription:
+    """Start the simulated arm and the dynamics node, both with config/demo.yaml."""
     config = Path(get_package_share_directory('robodyn_ros'), 'config')
     description = ParameterValue((config / 'demo_arm.urdf').read_text(), value_type=str)
     return LaunchDescription(

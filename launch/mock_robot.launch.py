@@ -10,10 +10,11 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 
 def generate_launch_description() -> LaunchDescription:
+    """Start robot_state_publisher, controller_manager and the controllers that are named."""
     return LaunchDescription(
         [
             DeclareLaunchArgument('params_file', description="The controllers' parameters."),
-            DeclareLaunchArgument('active', description='Controllers to start, parted by spaces.'),
+            DeclareLaunchArgument('active', description='Controllers to start, with spaces.'),
             DeclareLaunchArgument('inactive', default_value='', description='Those only to load.'),
             OpaqueFunction(function=_nodes),
         ]
@@ -23,11 +24,13 @@ def generate_launch_description() -> LaunchDescription:
 def _nodes(context: LaunchContext) -> list[Node]:
     given = context.launch_configurations
     urdf = Path(get_package_share_directory('robodyn_ros'), 'config', 'demo_arm.urdf').read_text()
-    # Mock hardware may take position and effort together only if they start in one switch.
-    spawns = [['joint_state_broadcaster', *given['active'].split(), '--activate-as-group']]
-    if given['inactive']:
-        spawns.append([*given['inactive'].split(), '--inactive'])
-    return [
+
+    def spawner(controllers: str, option: str) -> Node:
+        # From ros2_control 6.5.0, controllers no longer inherit the manager's parameter file.
+        arguments = [*controllers.split(), option, '--param-file', given['params_file']]
+        return Node(package='controller_manager', executable='spawner', arguments=arguments)
+
+    nodes = [
         Node(
             package='robot_state_publisher',
             executable='robot_state_publisher',
@@ -37,6 +40,12 @@ def _nodes(context: LaunchContext) -> list[Node]:
             package='controller_manager',
             executable='ros2_control_node',
             parameters=[given['params_file']],
+            # Humble's manager listens on its private topic.
+            remappings=[('~/robot_description', 'robot_description')],
         ),
-        *(Node(package='controller_manager', executable='spawner', arguments=s) for s in spawns),
+        # Mock hardware may take position and effort together only if they start in one switch.
+        spawner(f'joint_state_broadcaster {given["active"]}', '--activate-as-group'),
     ]
+    if given['inactive']:
+        nodes.append(spawner(given['inactive'], '--inactive'))
+    return nodes

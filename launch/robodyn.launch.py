@@ -1,5 +1,6 @@
-"""The dynamics node, for a real robot. `ros2 launch robodyn_ros robodyn.launch.py -s` lists the
-arguments.
+"""The dynamics node, for a real robot.
+
+`ros2 launch robodyn_ros robodyn.launch.py --show-args` lists the arguments. All are optional.
 """
 
 import shlex
@@ -33,22 +34,36 @@ REMAPPINGS = {
 
 
 def generate_launch_description() -> LaunchDescription:
-    texts = ARGUMENTS | {name: f'Remap {topic} to this.' for name, topic in REMAPPINGS.items()}
+    """Declare the arguments, and start the node once their values are known."""
+    remapping_help = {name: f'Remap {topic} to this.' for name, topic in REMAPPINGS.items()}
     arguments = [
         DeclareLaunchArgument(name, default_value='', description=text)
-        for name, text in texts.items()
+        for name, text in (ARGUMENTS | remapping_help).items()
     ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=_node)])
+    return LaunchDescription([*arguments, OpaqueFunction(function=_dynamics_node)])
 
 
-def _node(context: LaunchContext) -> list[Node]:
+def _dynamics_node(context: LaunchContext) -> list[Node]:
     given = context.launch_configurations
+    node = Node(
+        package='robodyn_ros',
+        executable='dynamics_node',
+        namespace=given['namespace'] or None,
+        parameters=_parameters(given),
+        remappings=[(topic, given[name]) for name, topic in REMAPPINGS.items() if given[name]],
+        output='screen',
+    )
+    return [node]
+
+
+def _parameters(given: dict[str, str]) -> list[object]:
+    """The parameter file first, so that the other arguments override it."""
     parameters: list[object] = []
-    if given['params_file']:
+    if params_file := given['params_file']:
         # launch_ros would only warn, and start the node on its defaults.
-        if not Path(given['params_file']).is_file():
-            raise ArgumentError(f'params_file {given["params_file"]!r} is not a file')
-        parameters.append(given['params_file'])
+        if not Path(params_file).is_file():
+            raise ArgumentError(f'params_file {params_file!r} is not a file')
+        parameters.append(params_file)
     if given['urdf']:
         text = read_description(Path(given['urdf']), _xacro_arguments(given['xacro_args']))
         # Without the type, a description with ': ' in a comment is parsed as YAML.
@@ -57,19 +72,11 @@ def _node(context: LaunchContext) -> list[Node]:
         parameters.append({'calibration': ParameterValue(given['calibration'], value_type=str)})
     if given['use_sim_time']:
         parameters.append({'use_sim_time': given['use_sim_time'].lower() in ('true', '1')})
-    node = Node(
-        package='robodyn_ros',
-        executable='dynamics_node',
-        namespace=given['namespace'] or None,
-        parameters=parameters,
-        remappings=[(topic, given[name]) for name, topic in REMAPPINGS.items() if given[name]],
-        output='screen',
-    )
-    return [node]
+    return parameters
 
 
 def _xacro_arguments(text: str) -> dict[str, str]:
-    pairs = [word.partition(':=') for word in shlex.split(text)]
-    if not all(separator for _, separator, _ in pairs):
+    words = shlex.split(text)
+    if not all(':=' in word for word in words):
         raise ArgumentError(f"xacro_args must be 'name:=value' words, not {text!r}")
-    return {name: value for name, _, value in pairs}
+    return dict(word.split(':=', 1) for word in words)

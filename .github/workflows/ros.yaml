@@ -15,7 +15,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        distribution: [humble, jazzy, kilted, rolling]
+        distribution: [humble, jazzy, kilted, lyrical, rolling]
     runs-on: ubuntu-latest
     timeout-minutes: 45
     container: ros:${{ matrix.distribution }}-ros-base
@@ -31,6 +31,8 @@ jobs:
           apt-get update
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install -y --from-paths src --ignore-src
+          # The package does not depend on these, and its ros2_control tests skip without them.
+          apt-get install -y "ros-$ROS_DISTRO-"{ros2-control,ros2-controllers,robot-state-publisher}
       - name: Build, and test the node
         run: |
           # shellcheck source=/dev/null
