@@ -12,7 +12,19 @@ Source = str | bytes | os.PathLike[str]
 
 
 def read_description(source: Source, xacro_args: Mapping[str, str] | None = None) -> str:
-    """Return XML text. Xacro can run code, so only a file named *.xacro goes through it."""
+    """Get a description's XML. Xacro can run code, so only a file named *.xacro goes through it.
+
+    Args:
+        source: A path, or the XML itself. A string without `<` is taken as a path.
+        xacro_args: Values for the `$(arg ...)` of a xacro file.
+
+    Returns:
+        The XML text, not yet parsed.
+
+    Raises:
+        DescriptionError: The file cannot be read or expanded, or is empty, too large or not XML.
+        ArgumentError: `source` has another type, or `xacro_args` come without a xacro file.
+    """
     if not isinstance(source, str | bytes | os.PathLike):
         raise ArgumentError(f'a description is a path or XML text, not {type(source).__name__}')
     if isinstance(source, str) and '<' not in source and source.strip():
@@ -33,6 +45,18 @@ def read_description(source: Source, xacro_args: Mapping[str, str] | None = None
 
 
 def description_text(content: str | bytes) -> str:
+    """Decode a description and check that it could be XML. No file is opened.
+
+    Args:
+        content: The XML as text, or as bytes in an encoding that `decode` knows.
+
+    Returns:
+        The text.
+
+    Raises:
+        DescriptionError: It is empty, too large or not XML.
+        ArgumentError: It is neither text nor bytes.
+    """
     if not isinstance(content, str | bytes):
         raise ArgumentError(f'a description must be XML text, not {type(content).__name__}')
     require_within('bytes', len(content), MOST_BYTES)

@@ -10,7 +10,19 @@ from robodyn_ros.model.source import description_text
 def read_model(
     content: str | bytes, floating_base: bool = False, transmissions: bool = False
 ) -> Model:
-    """URDF or SDF. No file is opened, and nothing is run through xacro."""
+    """Build a model from URDF or SDF. No file is opened, and nothing is run through xacro.
+
+    Args:
+        content: The XML. It is SDF if its root is <sdf>.
+        floating_base: Hang the root link from `world` by a floating joint.
+        transmissions: Couple the joints of a URDF that share an actuator.
+
+    Returns:
+        The model, with what was doubtful in its `file_problems`.
+
+    Raises:
+        DescriptionError: It cannot be read. The message names the element and the cause.
+    """
     text = description_text(content)
     if root_tag(text) == 'sdf':
         return read_sdf(text, floating_base)

@@ -23,21 +23,40 @@ _KEYS = ('name', 'link', 'type', 'com', 'inertia', *_NUMBERS)
 
 
 def read_dh(rows: Sequence[Mapping[str, Any]], modified: bool) -> Model:
-    """Link i has the table's frame i, and its `com` and `inertia` are in that frame."""
+    """Build a serial chain that starts at the link `base`. Link i has the table's frame i.
+
+    Args:
+        rows: One dictionary a joint, with the keys that docs/model.md lists: lengths in m, angles
+            in rad, and `com` and `inertia` in the link's frame.
+        modified: A row is Tx(a) Rx(alpha) Rz(theta) Tz(d), as Craig has it. Otherwise it is the
+            standard Rz(theta) Tz(d) Tx(a) Rx(alpha).
+
+    Returns:
+        The model. A joint's position adds to its `theta`, or to its `d` if it slides.
+
+    Raises:
+        ArgumentError: `rows` is not a list of dictionaries.
+        DescriptionError: A row has an unknown key or a wrong value. The message gives its number.
+    """
     if not isinstance(rows, Sequence) or not all(isinstance(row, Mapping) for row in rows):
         raise ArgumentError("a DH table is a list of rows like {'a': 0.4, 'alpha': 0, 'd': 0.1}")
     require_within('rows', len(rows), MOST_COORDINATES)
-    links, joints, parent = {'base': Inertia()}, {}, 'base'
-    offsets = {}
+    parent = 'base'
+    links = {parent: Inertia()}
+    joints = {}
+    child_poses = {}
     for number, row in enumerate(rows, 1):
         try:
-            joint, inertia, offsets[number] = _read_row(row, number, parent, modified)
+            joint, inertia, child_pose = _read_row(row, number, parent, modified)
             if joint.name in joints or joint.child in links:
                 raise ArgumentError('an earlier row has its joint or link name too')
         except ArgumentError as error:
             raise DescriptionError(f'row {number} of the DH table: {error}') from None
-        links[joint.child], joints[joint.name], parent = inertia, joint, joint.child
-    for name, child_pose in zip(list(joints), offsets.values(), strict=True):
+        links[joint.child] = inertia
+        joints[joint.name] = joint
+        child_poses[joint.name] = child_pose
+        parent = joint.child
+    for name, child_pose in child_poses.items():
         if not np.array_equal(child_pose, np.eye(4)):
             offset_child(links, joints, name, child_pose)
     return assemble('dh', links, joints, 'dh', [])

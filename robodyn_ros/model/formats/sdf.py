@@ -9,8 +9,8 @@ import numpy as np
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import DescriptionError, Problem, listing
 from robodyn_ros.model.assembly import WORLD, assemble, offset_child, weld, with_floating_base
-from robodyn_ros.model.formats.elements import Reader, leftover_xacro, read_all
-from robodyn_ros.model.formats.sdf_frames import MODEL, Frames, is_true, link_name, read_pose
+from robodyn_ros.model.formats.elements import ElementReader, leftover_xacro, readers_of
+from robodyn_ros.model.formats.sdf_frames import MODEL, SdfFrames, is_true, link_name, read_pose
 from robodyn_ros.model.formats.xml_document import Element, parse_document
 from robodyn_ros.model.inertia import TENSOR_ENTRIES, Inertia, tensor_from_entries
 from robodyn_ros.model.joints import Joint, JointKind, Limits, Mimic
@@ -31,20 +31,33 @@ _UNLIMITED = 1e16
 
 
 def read_sdf(text: str, floating_base: bool = False) -> Model:
+    """Build a model from SDF. docs/model.md says what counts, and lists the problems.
+
+    Args:
+        text: The XML of an <sdf> element with one <model>.
+        floating_base: Hang the root link from `world` by a floating joint. Otherwise it is fixed
+            where the model's pose puts it.
+
+    Returns:
+        The model, with what was doubtful in its `file_problems`. Each <frame> is a massless link.
+
+    Raises:
+        DescriptionError: It is no SDF, uses a part of SDF that is not supported, or is no tree.
+            The message names the element and the cause.
+    """
     sdf = parse_document(text, keep_text=True)
     problems = leftover_xacro(sdf, 'sdf')
     model = _only_model(sdf, problems)
     link_readers, joint_readers, frame_readers = (
-        read_all(model.element, tag, lambda reader: reader, 'sdf', problems)
-        for tag in ('link', 'joint', 'frame')
+        readers_of(model.element, tag, 'sdf', problems) for tag in ('link', 'joint', 'frame')
     )
     if not link_readers:
-        raise model.error(model.element, 'it has no <link>')
-    frames = Frames(model, link_readers, joint_readers, frame_readers)
+        raise model.error('it has no <link>')
+    frames = SdfFrames(model, link_readers, joint_readers, frame_readers)
     poses = {WORLD: frames.world()} | {name: frames.pose(x) for name, x in link_readers.items()}
     links = {name: _read_link(link, frames) for name, link in link_readers.items()}
     # Up to SDF 1.4, every axis is in the model's frame.
-    is_old = sdf.attributes.get('version', '').strip() in ('1.0', '1.2', '1.3', '1.4')
+    is_old = sdf.get('version').strip() in ('1.0', '1.2', '1.3', '1.4')
     joints = {name: _read_joint(x, frames, poses, is_old) for name, x in joint_readers.items()}
     if any(joint.parent == WORLD for joint in joints.values()):
         links = {WORLD: Inertia()} | links
@@ -52,8 +65,9 @@ def read_sdf(text: str, floating_base: bool = False) -> Model:
 
     for name, reader in frame_readers.items():
         if name in links or name == WORLD:
-            raise reader.error(reader.element, 'duplicate name: a link has it too')
-        carrier, links[name] = frames.carrier(reader), Inertia()
+            raise reader.error('duplicate name: a link has it too')
+        carrier = frames.carrier(reader)
+        links[name] = Inertia()
         weld(joints, carrier, name, inverse(poses[carrier]) @ frames.pose(reader))
     for name, reader in joint_readers.items():
         child_pose = inverse(frames.pose(reader)) @ poses[joints[name].child]
@@ -64,7 +78,7 @@ def read_sdf(text: str, floating_base: bool = False) -> Model:
     root_pose = inverse(poses[WORLD]) @ poses[root]
     if not (floating_base or _is_identity(root_pose)):
         if WORLD in links:
-            raise model.error(model.element, f'only its root link may be named {WORLD!r}')
+            raise model.error(f'only its root link may be named {WORLD!r}')
         links = {WORLD: Inertia()} | links
         weld(joints, WORLD, root, root_pose)
     result = assemble(model.name, links, joints, 'sdf', problems)
@@ -75,18 +89,18 @@ def _is_identity(pose: Array) -> bool:
     return bool(np.abs(pose - np.eye(4)).max() < 1e-14)
 
 
-def _only_model(sdf: Element, problems: list[Problem]) -> Reader:
+def _only_model(sdf: Element, problems: list[Problem]) -> ElementReader:
     if sdf.tag != 'sdf':
         raise DescriptionError(f'this is not SDF: its root is <{sdf.tag}>, not <sdf>')
     _refuse(sdf, 'world', 'actor', 'include')
     models = sdf.find_all('model')
     if len(models) != 1:
-        names = listing(repr(model.attributes.get('name', '')) for model in models)
+        names = listing(repr(model.get('name')) for model in models)
         raise DescriptionError(f'the SDF must hold one <model>, but its models are: {names}')
-    model = Reader(models[0], 'sdf', problems)
+    model = ElementReader(models[0], 'sdf', problems)
     _refuse(model.element, 'model', 'include')
     if _flag(model, model.element, 'static'):
-        model.note('ignored', model.element, '<static> is ignored: its joints move')
+        model.note('ignored', '<static> is ignored: its joints move')
     return model
 
 
@@ -100,27 +114,25 @@ def _refuse(parent: Element, *tags: str) -> None:
             )
 
 
-def _flag(reader: Reader, parent: Element, tag: str, default: str = 'false') -> bool:
-    element = reader.child(parent, tag)
+def _flag(reader: ElementReader, parent: Element, tag: str, default: str = 'false') -> bool:
+    element = reader.child(tag, parent)
     return is_true(reader, element, element.text or default)
 
 
-def _read_link(link: Reader, frames: Frames) -> Inertia:
+def _read_link(link: ElementReader, frames: SdfFrames) -> Inertia:
     if not _flag(link, link.element, 'gravity', 'true'):
-        link.note('ignored', link.element, '<gravity> is ignored: gravity acts on every link')
+        link.note('ignored', '<gravity> is ignored: gravity acts on every link')
     if _flag(link, link.element, 'kinematic'):
-        link.note('ignored', link.element, '<kinematic> is ignored')
-    inertial = link.child(link.element, 'inertial')
-    if is_true(link, inertial, inertial.attributes.get('auto', '')):
-        raise link.error(inertial, '<inertial auto="true"> is not supported: write the values out')
+        link.note('ignored', '<kinematic> is ignored')
+    inertial = link.child('inertial')
+    if is_true(link, inertial, inertial.get('auto')):
+        raise link.error('<inertial auto="true"> is not supported: write the values out', inertial)
     for added in inertial.find_all('fluid_added_mass'):
-        raise link.error(added, '<fluid_added_mass> is not supported')
-    tensor = link.child(inertial, 'inertia')
+        raise link.error('<fluid_added_mass> is not supported', added)
+    tensor = link.child('inertia', inertial)
     needed = {'mass': inertial, 'ixx': tensor, 'iyy': tensor, 'izz': tensor}
-    if missing := [
-        tag for tag, parent in needed.items() if not any(x.text for x in parent.find_all(tag))
-    ]:
-        link.note('inertial', inertial, f'it lacks {listing(missing)}: taken as 1, as SDF says')
+    if missing := [tag for tag in needed if not any(x.text for x in needed[tag].find_all(tag))]:
+        link.note('inertial', f'it lacks {listing(missing)}: taken as 1, as SDF says', inertial)
     entries = [link.value(tensor, entry, default) for entry, default in _UNIT_TENSOR.items()]
     placed, reference = read_pose(link, inertial)
     if reference:
@@ -129,13 +141,13 @@ def _read_link(link: Reader, frames: Frames) -> Inertia:
     return Inertia(mass, np.zeros(3), tensor_from_entries(entries)).moved(placed)
 
 
-def _read_joint(joint: Reader, frames: Frames, poses: dict[str, Array], is_old: bool) -> Joint:
-    """With the joint's own frame in the place of its child's."""
-    kind = joint.text(joint.element, 'type')
+def _read_joint(
+    joint: ElementReader, frames: SdfFrames, poses: dict[str, Array], is_old: bool
+) -> Joint:
+    """Read a joint. Its origin leads to its own frame, which need not be its child's."""
+    kind = joint.required('type')
     if kind not in _KINDS:
-        raise joint.error(
-            joint.element, f'type {kind!r:.60} is not supported; valid: {listing(_KINDS)}'
-        )
+        raise joint.error(f'type {kind!r:.60} is not supported; valid: {listing(_KINDS)}')
     parent = link_name(joint, 'parent')
     if parent != WORLD:
         parent = frames.carrier(frames.find(joint, parent, prefer_link=True))
@@ -149,44 +161,45 @@ def _read_joint(joint: Reader, frames: Frames, poses: dict[str, Array], is_old: 
     if kind == 'universal':
         values['second_axis'] = _read_axis(joint, 'axis2', frames, is_old)
         if np.linalg.norm(np.cross(values['axis'], values['second_axis']['axis'])) < 1e-9:
-            raise joint.error(joint.element, 'its <axis> and <axis2> are parallel')
+            raise joint.error('its <axis> and <axis2> are parallel')
         values['mimic'] = values['second_axis'].pop('mimic') or values['mimic']
     return replace(result, **values)
 
 
-def _read_axis(joint: Reader, tag: str, frames: Frames, is_old: bool) -> dict[str, Any]:
+def _read_axis(joint: ElementReader, tag: str, frames: SdfFrames, is_old: bool) -> dict[str, Any]:
     """The fields of a `Joint` that an <axis> holds."""
-    axis = joint.child(joint.element, tag)
-    xyz, dynamics = joint.child(axis, 'xyz'), joint.child(axis, 'dynamics')
+    axis = joint.child(tag)
+    xyz = joint.child('xyz', axis)
+    dynamics = joint.child('dynamics', axis)
     direction = joint.direction(xyz, joint.content(xyz, 0.0, 0.0, 1.0))
     in_model = _flag(joint, axis, 'use_parent_model_frame', str(is_old))
-    if reference := xyz.attributes.get('expressed_in') or (MODEL if in_model else ''):
+    if reference := xyz.get('expressed_in') or (MODEL if in_model else ''):
         turn = inverse(frames.pose(joint)) @ frames.pose(frames.find(joint, reference))
         direction = tuple((turn[:3, :3] @ direction).tolist())
     return {
         'axis': direction,
-        'limits': _read_limits(joint, joint.child(axis, 'limit')),
-        'mimic': _read_mimic(joint, joint.child(axis, 'mimic')) if axis.find_all('mimic') else None,
+        'limits': _read_limits(joint, joint.child('limit', axis)),
+        'mimic': _read_mimic(joint, joint.child('mimic', axis)) if axis.find_all('mimic') else None,
         **{field: joint.value(dynamics, name) for field, name in _DYNAMICS.items()},
     }
 
 
-def _read_limits(joint: Reader, element: Element) -> Limits:
+def _read_limits(joint: ElementReader, element: Element) -> Limits:
     stated = {}
     for name in ('lower', 'upper', 'effort', 'velocity'):
-        child = joint.child(element, name)
+        child = joint.child(name, element)
         if child.text.lower().lstrip('+-') not in ('', 'inf', 'infinity'):
             [limit] = joint.content(child, 0.0)
             if abs(limit) < _UNLIMITED and (limit > 0.0 or name in ('lower', 'upper')):
                 stated[name] = limit
     limits = Limits(**stated)
     if limits.lower >= limits.upper:
-        joint.note('limit', element, 'its lower limit is not below its upper: taken as unset')
+        joint.note('limit', 'its lower limit is not below its upper: taken as unset', element)
         return replace(limits, lower=-math.inf, upper=math.inf)
     return limits
 
 
-def _read_mimic(joint: Reader, mimic: Element) -> Mimic:
+def _read_mimic(joint: ElementReader, mimic: Element) -> Mimic:
     multiplier = joint.value(mimic, 'multiplier', 1.0)
     offset = joint.value(mimic, 'offset') - multiplier * joint.value(mimic, 'reference')
-    return Mimic(joint.text(mimic, 'joint'), multiplier, offset)
+    return Mimic(joint.required('joint', mimic), multiplier, offset)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from robodyn_ros.errors import Problem, unknown
 from robodyn_ros.model.bounds import MOST_PARTS, require_within
-from robodyn_ros.model.formats.elements import Reader
+from robodyn_ros.model.formats.elements import ElementReader
 from robodyn_ros.model.formats.xml_document import Element
 from robodyn_ros.model.joints import Joint, Mimic
 
@@ -18,28 +18,43 @@ class _Gear(NamedTuple):
     joint: str
     reduction: float
     offset: float
-    reader: Reader
+    reader: ElementReader
 
 
 def couple_by_transmissions(
     robot: Element, joints: Mapping[str, Joint], problems: list[Problem]
 ) -> dict[str, Joint]:
-    """Of an actuator's joints, the first in the URDF keeps its coordinate; the others mimic it."""
+    """Make the joints of each actuator mimic the first of them in the URDF.
+
+    Then reduction · (position − offset) is the same for all of an actuator's joints.
+
+    Args:
+        robot: The <robot> element, parsed with `keep_text`.
+        joints: Its joints by name, in the URDF's order.
+        problems: Gets a warning for each transmission that couples nothing.
+
+    Returns:
+        The same joints, with a `mimic` on each follower.
+
+    Raises:
+        DescriptionError: A transmission names no moving joint, or has a reduction of zero.
+    """
     parents = [robot, *robot.find_all('ros2_control')]
     elements = [element for parent in parents for element in parent.find_all('transmission')]
     require_within('transmissions', len(elements), MOST_PARTS)
     gears: dict[str, dict[str, _Gear]] = defaultdict(dict)
     for element in elements:
-        reader = Reader(element, 'urdf', problems)
-        kinds = [reader.child(element, tag).text for tag in ('type', 'plugin')]
-        kind = next(filter(None, kinds), element.attributes.get('type', ''))
+        reader = ElementReader(element, 'urdf', problems)
+        kinds = [reader.child(tag).text for tag in ('type', 'plugin')]
+        kind = next(filter(None, kinds), element.get('type'))
         if kind.rpartition('/')[2] != 'SimpleTransmission':
-            reader.note('transmission', element, f'type {kind!r:.80} couples nothing here')
+            reader.note('transmission', f'type {kind!r:.80} couples nothing here')
             continue
         actuator, gear = _read_gear(reader, joints)
         gears[actuator].setdefault(gear.joint, gear)
 
-    coupled, order = dict(joints), {name: index for index, name in enumerate(joints)}
+    coupled = dict(joints)
+    order = {name: index for index, name in enumerate(joints)}
     for shared in gears.values():
         leader, *followers = sorted(
             shared.values(), key=lambda gear: (bool(coupled[gear.joint].mimic), order[gear.joint])
@@ -47,7 +62,7 @@ def couple_by_transmissions(
         for gear in followers:
             if coupled[gear.joint].mimic:
                 cause = f'joint {gear.joint!r} already follows another, and keeps to that'
-                gear.reader.note('transmission', gear.reader.element, cause)
+                gear.reader.note('transmission', cause)
                 continue
             ratio = leader.reduction / gear.reduction
             mimic = Mimic(leader.joint, ratio, gear.offset - ratio * leader.offset)
@@ -55,21 +70,22 @@ def couple_by_transmissions(
     return coupled
 
 
-def _read_gear(reader: Reader, joints: Mapping[str, Joint]) -> tuple[str, _Gear]:
-    element = reader.element
-    joint, actuator = reader.child(element, 'joint'), reader.child(element, 'actuator')
-    name, moving = reader.text(joint, 'name'), [name for name in joints if joints[name].moves]
+def _read_gear(reader: ElementReader, joints: Mapping[str, Joint]) -> tuple[str, _Gear]:
+    joint = reader.child('joint')
+    actuator = reader.child('actuator')
+    name = reader.required('name', joint)
+    moving = [other for other in joints if joints[other].moves]
     if name not in moving:
-        raise reader.error(joint, unknown('moving joint', name, moving))
+        raise reader.error(unknown('moving joint', name, moving), joint)
     # The PR2's files, ros_control and ros2_control each have their own place for it.
     stated = [
         found
-        for parent in (actuator, joint, element)
+        for parent in (actuator, joint, reader.element)
         for tag in ('mechanicalReduction', 'mechanical_reduction')
         for found in parent.find_all(tag)
     ]
     reduction = reader.content(stated[0], 1.0)[0] if stated else 1.0
     if reduction == 0.0:
-        raise reader.error(stated[0], 'its reduction is zero')
+        raise reader.error('its reduction is zero', stated[0])
     gear = _Gear(name, reduction, reader.value(joint, 'offset'), reader)
-    return reader.text(actuator, 'name'), gear
+    return reader.required('name', actuator), gear

@@ -30,24 +30,39 @@ _FORBIDDEN = re.compile('[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]')
 
 @dataclass
 class Element:
+    """An XML element that knows its place in the text, for messages and for editing.
+
+    Attributes:
+        tag: Its name as written, with any prefix: `xacro:include`.
+        attributes: Its attributes, with entities such as `&amp;` resolved.
+        line: The line of its opening tag, counted from 1.
+        children: The elements directly inside it, in order.
+        opening: The indices in the text at which its opening tag starts and ends.
+        pieces: Its own character data, if the document was parsed with `keep_text`.
+    """
+
     tag: str
     attributes: dict[str, str]
     line: int
     children: list[Element] = field(default_factory=list)
     opening: tuple[int, int] = (0, 0)
-    """Where its opening tag starts and ends in the text."""
     pieces: list[str] = field(default_factory=list)
-    """Its own character data, if the document was parsed with `keep_text`."""
 
     @property
     def text(self) -> str:
+        """What stands between its tags, without its children and surrounding white space."""
         return ''.join(self.pieces).strip()
+
+    def get(self, attribute: str, default: str = '') -> str:
+        """The value of an attribute, or `default` if the element lacks it."""
+        return self.attributes.get(attribute, default)
 
     def find_all(self, tag: str) -> list[Element]:
         """The direct children with this tag."""
         return [child for child in self.children if child.tag == tag]
 
     def descendants(self) -> Iterator[Element]:
+        """Every element inside this one, at any depth, in the order of the text."""
         pending = self.children[::-1]
         while pending:
             element = pending.pop()
@@ -60,11 +75,30 @@ class _RootClosed(Exception):
 
 
 def root_tag(text: str) -> str:
+    """Find the name of the first tag without parsing, which tells URDF from SDF.
+
+    Args:
+        text: An XML document, which may be broken.
+
+    Returns:
+        Such as `robot` or `sdf`, or '' if there is no tag.
+    """
     return next((tag['name'] for tag in _tags(text) if tag['name']), '')
 
 
 def parse_document(text: str, keep_text: bool = False) -> Element:
-    """The root element. Without `keep_text`, nothing between the tags can be at fault."""
+    """Parse a description. Whatever comes before or after its root element is ignored.
+
+    Args:
+        text: The XML.
+        keep_text: Also keep what stands between the tags. Otherwise it cannot be at fault.
+
+    Returns:
+        The root element.
+
+    Raises:
+        DescriptionError: The XML is broken, with the line, or beyond a limit of `model.bounds`.
+    """
     require_within('bytes', len(text), MOST_BYTES)
     for mark, most in MOST_MARKS.items():
         require_within(f'of the character {mark}', text.count(mark), most)

@@ -1,8 +1,10 @@
+import codecs
 import math
 
 import pytest
 
 from robodyn_ros import RobodynError, Robot
+from robodyn_ros.model.formats.urdf_export import updated_urdf
 from robodyn_ros.model.joints import Limits
 from support.robots import ARM, ARM_PARTS, LIMIT, assert_close, joint, link, urdf
 
@@ -135,6 +137,31 @@ def test_a_quaternion_that_urdfdom_ignores_is_reported():
         assert_is_the_arm(load(text))
         assert [problem.code for problem in load(text).problems] == ['urdf.version']
     assert load(alone.replace('<robot', '<robot version="1.1"')).problems == []
+
+
+def test_the_advice_on_a_quaternion_keeps_the_file_readable_by_every_ros():
+    [problem] = load(BOTH_TURNS).problems
+    assert 'write rpy alone' in problem.message
+    assert '1.1' not in problem.message
+    followed = load(BOTH_TURNS.replace('quat_xyzw="0 0 0 1" ', ''))
+    assert_is_the_arm(followed)
+    assert followed.problems == []
+
+
+@pytest.mark.parametrize(
+    ('mark', 'encoding', 'comment'),
+    [
+        (b'', 'cp1252', '3 € – Maße'),
+        (b'', 'latin-1', '\x81 Maße'),
+        (codecs.BOM_UTF8, 'latin-1', 'Maße'),
+        (codecs.BOM_UTF16_BE, 'utf-16-be', '腕'),
+    ],
+)
+def test_an_export_keeps_the_encoding(mark, encoding, comment):
+    before = with_extra(f'<!-- {comment} -->')
+    after = before.replace('value="2.0"', 'value="2.5"')
+    exported = updated_urdf(mark + before.encode(encoding), load(after).model)
+    assert exported == mark + after.encode(encoding)
 
 
 def test_a_mimic_of_a_fixed_joint_stays_at_its_offset():
