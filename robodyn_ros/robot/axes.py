@@ -1,4 +1,4 @@
-"""Common measures for turning and sliding joints, in fitting, exciting, playing and tuning."""
+"""One scale for revolute and prismatic joints, so that one threshold can serve both."""
 
 import numpy as np
 
@@ -7,25 +7,32 @@ from robodyn_ros.errors import ArgumentError, listing
 from robodyn_ros.model.joints import Joint
 from robodyn_ros.robot import Robot
 
-SLOW = 0.04
-"""Below this speed, in rad/s, a gear may be sticking, and its friction has no known value."""
-
 
 def joint_unit(joint: Joint) -> float:
-    """The travel that counts as much as a radian: a quarter metre if it slides."""
+    """Return the travel that counts as much as a radian: 1 rad, or 0.25 m if the joint slides."""
     return 0.25 if joint.kind == 'prismatic' else 1.0
 
 
 def joint_units(robot: Robot) -> Array:
+    """Return the `joint_unit` of each of the robot's `joint_names`, in rad or m."""
     return np.array([joint_unit(joint) for joint in robot.model.coordinate_joints()])
 
 
+def slow_speeds(robot: Robot) -> Array:
+    """Return the speed below which each joint counts as at rest: 0.04 rad/s, or 0.01 m/s.
+
+    A gear that turns more slowly may be sticking, so its friction has no known value.
+    """
+    return 0.04 * joint_units(robot)
+
+
 def require_single_axes(robot: Robot) -> None:
+    """Refuse a robot whose vectors do not have exactly one entry for each joint.
+
+    Raises:
+        ArgumentError: The robot has a planar, universal, ball or floating joint.
+    """
     if compound := robot.compound_joints:
         raise ArgumentError(
             f'{listing(compound)} has more than one coordinate: name the others with --joints'
         )
-
-
-def slow_speeds(robot: Robot) -> Array:
-    return SLOW * joint_units(robot)

@@ -13,10 +13,26 @@ _LONGEST_STEP = 1e-3
 
 
 class SimulatedArm:
-    """Like a real one, it stands on its brakes until the first command, then keeps the last.
+    """An arm that, like a real one, stands on its brakes until a command, then keeps the last.
 
-    Its torque takes one step to reach a command. A jump would not show in the sampled effort until
-    the step's end, and a collision monitor would take the difference for a knock.
+    Its torque takes one call of `advance` to reach a command. A jump would not show in the sampled
+    effort until the step's end, and a collision monitor would take the difference for a knock.
+
+    Args:
+        robot: The model that is simulated.
+        position: Where it starts, shape (nq,), in rad or m.
+        effort_noise: The RMS noise on each measured effort, shape (nv,), in N·m or N. Empty
+            means none.
+
+    Attributes:
+        robot: The model that is simulated.
+        position: Shape (nq,), in rad or m.
+        velocity: Shape (nv,), in rad/s or m/s.
+        effort: The torque that the motors apply, without noise, shape (nv,), in N·m or N.
+
+    Raises:
+        ArgumentError: A vector has the wrong length, or is not finite.
+        SingularMassError: A joint moves no mass.
     """
 
     def __init__(
@@ -25,10 +41,10 @@ class SimulatedArm:
         self.robot = robot
         self.position = finite_array('the initial position', position, (robot.nq,))
         self.velocity = np.zeros(robot.nv)
-        self.effort = self._command = robot.gravity_torque(self.position)
+        self.effort = robot.gravity_torque(self.position)
+        self._command: Array | None = None  # None while the brakes are on.
         self._noise = finite_array('effort_noise', effort_noise or [0.0] * robot.nv, (robot.nv,))
         self._random = np.random.default_rng(0)
-        self._is_braked = True
         self._push: tuple[str, Array] | None = None
         # Whatever has to compile does so now, and a singular robot is refused now.
         trial = robot.simulate(self.position, self.velocity, _LONGEST_STEP, _LONGEST_STEP)
@@ -36,38 +52,64 @@ class SimulatedArm:
         robot.jacobian(self.position, robot.link_names[0], 'local')
 
     def measured_effort(self) -> Array:
+        """Take a reading of `effort`, with new noise each time: shape (nv,), in N·m or N."""
         return self.effort + self._noise * self._random.standard_normal(self.robot.nv)
 
     def command(self, torque: Sequence[float]) -> None:
+        """Release the brakes, and apply a torque until the next command.
+
+        Args:
+            torque: Shape (nv,), in N·m or N.
+
+        Raises:
+            ArgumentError: It has the wrong length, or is not finite.
+        """
         self._command = finite_array('the command', torque, (self.robot.nv,))
-        self._is_braked = False
 
     def push(self, link: str, wrench: Sequence[float]) -> None:
-        """Apply a wrench in a link's frame, until the next push."""
+        """Apply an external wrench until the next push. Zeros end it.
+
+        Args:
+            link: The link that is pushed.
+            wrench: Force in N, then moment in N·m, in the link's frame and at its origin.
+
+        Raises:
+            ArgumentError: The link is unknown, or the wrench is not six finite numbers.
+        """
         self.robot.model.frame(link)
         self._push = (link, finite_array('the push', wrench, (6,))) if any(wrench) else None
 
     def advance(self, duration: float) -> None:
-        if self._is_braked or duration <= 0.0:
+        """Let time pass, in equal steps of at most 1 ms. On its brakes, the arm stays still.
+
+        Args:
+            duration: In s.
+
+        Raises:
+            RobodynError: The simulation diverged. The arm is back on its brakes where it was.
+        """
+        if self._command is None or duration <= 0.0:
             return
-        torque, self.effort = 0.5 * (self.effort + self._command), self._command
+        torque = 0.5 * (self.effort + self._command)
+        self.effort = self._command
         if self._push:
             link, wrench = self._push
             torque = torque + self.robot.jacobian(self.position, link, 'local').T @ wrench
-        position, velocity = self._after(duration, torque)
-        if not np.isfinite(velocity).all():
-            self._is_braked, self.velocity = True, np.zeros(self.robot.nv)
+        position, self.velocity = self._state_after(duration, torque)
+        if not np.isfinite(self.velocity).all():
+            self._command = None
+            self.velocity = np.zeros(self.robot.nv)
             raise RobodynError('the simulated arm diverged, and is back on its brakes')
-        self.position, self.velocity = position, velocity
+        self.position = position
 
-    def _after(self, duration: float, torque: Array) -> tuple[Array, Array]:
+    def _state_after(self, duration: float, torque: Array) -> tuple[Array, Array]:
+        """The position and velocity. The velocity is not finite if the simulation diverged."""
         steps = math.ceil(duration / _LONGEST_STEP)
+        step = duration / steps
         if self._is_stiff:
-            run = self.robot.simulate(
-                self.position, self.velocity, duration, duration / steps, torque
-            )
+            run = self.robot.simulate(self.position, self.velocity, duration, step, torque)
             return run.position[-1], run.velocity[-1] * (math.nan if run.diverged else 1.0)
         # Without the checks of `simulate`, a tick costs a tenth.
         torques = torque[None, None].repeat(steps, axis=1)
-        runs = self.robot.rollouts(self.position, self.velocity, torques, duration / steps)
+        runs = self.robot.rollouts(self.position, self.velocity, torques, step)
         return runs.position[0, -1], runs.velocity[0, -1]

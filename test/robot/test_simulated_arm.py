@@ -1,6 +1,7 @@
 import numpy as np
+import pytest
 
-from robodyn_ros import Robot
+from robodyn_ros import RobodynError, Robot
 from robodyn_ros.estimation.collision import CollisionMonitor
 from robodyn_ros.robot.simulated_arm import SimulatedArm
 from support.robots import ARM
@@ -16,3 +17,13 @@ def test_the_reported_effort_explains_the_motion_however_the_commands_jump():
         assert monitor.bands.sizes.max() < 1e-4
     assert monitor.is_ready
     assert arm.velocity.all()
+
+
+def test_an_arm_that_diverges_is_back_on_its_brakes():
+    arm = SimulatedArm(Robot.from_urdf(ARM), [0.3, -0.8])
+    arm.command([1e300, 0.0])
+    with pytest.raises(RobodynError, match='diverged'):
+        arm.advance(3e-3)
+    arm.advance(3e-3)
+    assert arm.position.tolist() == [0.3, -0.8]
+    assert arm.velocity.tolist() == [0.0, 0.0]
