@@ -5,29 +5,51 @@ from dataclasses import replace
 
 import numpy as np
 
-from robodyn_ros.errors import Problem, StepLimitError
+from robodyn_ros._util.arrays import finite_number
+from robodyn_ros.errors import ArgumentError, Problem, StepLimitError
 from robodyn_ros.simulation.results import ErrorEstimate, Simulation
-
-Run = Callable[[int], Simulation]
-"""The same simulation, with each step taken in this many times more parts."""
 
 _FINEST = 1024
 # A run that still diverges with steps this much shorter does so for another reason.
 _FINEST_DIVERGING = 64
-# With half the step, a method of order one or more leaves at most half of its error.
-_ERROR_PER_DIFFERENCE = 2.0
 
 
-def with_error_estimate(run: Run) -> Simulation:
+def with_error_estimate(run: Callable[[int], Simulation]) -> Simulation:
+    """Run a simulation, and estimate its error from a second run with half the step.
+
+    Halving the step at least halves the error, which is therefore at most twice the difference.
+
+    Args:
+        run: Simulates with each step divided into the given number of parts.
+
+    Returns:
+        The first run, with its `error` set. That is infinite if either run diverged.
+    """
     result = run(1)
-    position, velocity = _difference(result, run(2))
-    error = ErrorEstimate(_ERROR_PER_DIFFERENCE * position, _ERROR_PER_DIFFERENCE * velocity)
-    return replace(result, error=error)
+    difference = _difference(result, run(2))
+    return replace(result, error=ErrorEstimate(2 * difference.position, 2 * difference.velocity))
 
 
-def within_tolerance(run: Run, tolerance: float) -> Simulation:
-    """Halve the step until that changes no kept position or velocity by more than `tolerance`."""
-    result, refinement, cause = run(1), 2, 'shorter steps do not help'
+def within_tolerance(run: Callable[[int], Simulation], tolerance: float) -> Simulation:
+    """Halve the step until that changes no kept position or velocity by more than `tolerance`.
+
+    Args:
+        run: Simulates with each step divided into the given number of parts.
+        tolerance: In rad or m for positions, and in rad/s or m/s for velocities.
+
+    Returns:
+        The finest run, whose `error` is the last change. It has a `sim.tolerance` warning if the
+        tolerance was not met.
+
+    Raises:
+        ArgumentError: The tolerance is not a positive number.
+        StepLimitError: Not even the first run fits in `max_steps`.
+    """
+    if finite_number('tolerance', tolerance) <= 0.0:
+        raise ArgumentError(f'tolerance is {tolerance:g}: it must be positive')
+    result = run(1)
+    refinement = 2
+    cause = 'shorter steps do not help'
     while refinement <= (_FINEST_DIVERGING if result.diverged else _FINEST):
         try:
             finer = run(refinement)
@@ -35,14 +57,14 @@ def within_tolerance(run: Run, tolerance: float) -> Simulation:
             cause = 'max_steps allows no shorter step'
             break
         error = _difference(result, finer)
-        result, refinement = replace(finer, error=error), 2 * refinement
+        result = replace(finer, error=error)
         if max(error) <= tolerance:
             return result
+        refinement *= 2
     reached = f'about {max(result.error):.2g}' if result.error else 'unknown'
     message = f'the error is {reached}, not within the tolerance of {tolerance:g}: {cause}'
-    return replace(
-        result, problems=[*result.problems, Problem('sim.tolerance', 'warning', message)]
-    )
+    result.problems.append(Problem('sim.tolerance', 'warning', message))
+    return result
 
 
 def _difference(coarse: Simulation, fine: Simulation) -> ErrorEstimate:

@@ -6,54 +6,62 @@ from dataclasses import replace
 import numpy as np
 
 from robodyn_ros._util.arrays import Array, real_array
-from robodyn_ros.dynamics.scalars import Scalars
+from robodyn_ros.dynamics.manifold import normalized
 from robodyn_ros.errors import ArgumentError
 from robodyn_ros.model.joints import Joint
 from robodyn_ros.model.model import Model
-from robodyn_ros.simulation.actuators import (
-    Acceleration,
-    Actuator,
-    Command,
-    Locked,
-    Motor,
-    Passive,
-    Servo,
-    Velocity,
-)
-from robodyn_ros.simulation.plant import Channel, Mode, Ratings, Setup
+from robodyn_ros.simulation import actuators as kinds
+from robodyn_ros.simulation.actuators import Actuator, Motor, Servo, Setpoint
+from robodyn_ros.simulation.plant import ActuatedAxis, ActuatorMode, Ratings, Setup
 
-_MODES: dict[type[Actuator], Mode] = {
-    Passive: 'passive',
-    Locked: 'locked',
-    Velocity: 'velocity',
-    Acceleration: 'acceleration',
-    Servo: 'servo',
-    Motor: 'motor',
+_MODES: dict[type[Actuator], ActuatorMode] = {
+    kinds.Passive: 'passive',
+    kinds.Locked: 'locked',
+    kinds.Velocity: 'velocity',
+    kinds.Acceleration: 'acceleration',
+    kinds.Servo: 'servo',
+    kinds.Motor: 'motor',
 }
 
 
 class Actuation:
-    """`model` is the given one, with the motors' rotors added to its joints."""
+    """A simulation's actuators, with one channel for each entry of v that they drive.
+
+    Args:
+        model: The robot's model.
+        actuators: By joint name. None means no actuators.
+        gravity_compensation: Whether the gravity torque is added to the given torque.
+        energy_balance: Whether the state also holds the work and the losses.
+
+    Attributes:
+        model: The given one, with the motors' rotors added to its joints.
+        setup: The channels and the two options, which decide the kernels.
+        ratings: Each channel's gains, constants and limits.
+        motors: The names of the joints that have a `Motor`, in the channels' order.
+
+    Raises:
+        ArgumentError: A joint is unknown, or cannot take its actuator.
+    """
 
     def __init__(
         self,
         model: Model,
-        actuators: Mapping[str, Actuator],
+        actuators: Mapping[str, Actuator] | None,
         gravity_compensation: bool,
         energy_balance: bool,
     ) -> None:
-        if not isinstance(actuators, Mapping):
+        if actuators is not None and not isinstance(actuators, Mapping):
             raise ArgumentError(f'actuators must be {{joint: actuator}}, not {actuators!r:.60}')
         self.model = model
         self.ratings: list[Ratings] = []
         self.motors: list[str] = []
-        self._commands: list[tuple[str, Command]] = []
+        self._commands: list[tuple[str, Setpoint]] = []
         channels = []
-        for name, actuator in actuators.items():
-            span, joint = model.span(name), model.joints[name]
-            mode = _mode(joint, actuator)
+        for name, actuator in (actuators or {}).items():
+            span = model.span(name)
+            joint = model.joints[name]
             for index in range(span.v.start, span.v.stop):
-                channels.append(Channel(mode, span.q.start, index))
+                channels.append(ActuatedAxis(_mode(joint, actuator), span.q.start, index))
                 self.ratings.append(_ratings(joint, actuator))
                 self._commands.append((name, actuator.command))
             if isinstance(actuator, Motor):
@@ -63,20 +71,38 @@ class Actuation:
                 self.model = replace(self.model, joints=joints)
         self.setup = Setup(tuple(channels), bool(gravity_compensation), bool(energy_balance))
 
-    def start(self, q: Scalars, v: Scalars) -> Array:
-        """The first state: prescribed velocities hold already, and no current flows yet."""
+    def start(self, q: Array, v: Array) -> Array:
+        """Build the first state. Prescribed velocities hold already, and no current flows yet.
+
+        Args:
+            q: Joint positions, shape (nq,), in rad or m. Quaternions are normalized.
+            v: Joint velocities, shape (nv,), in rad/s or m/s.
+
+        Returns:
+            The state, laid out as plant.py describes.
+        """
         state = np.zeros(self.setup.state_size(self.model.tree))
-        state[: len(q) + len(v)] = [*q, *v]
+        state[: len(q) + len(v)] = normalized(self.model.tree, q.tolist() + v.tolist())
         commands = self.samples(np.zeros(1), 0.0)[0, ::3]
         for channel, command in zip(self.setup.channels, commands, strict=True):
             if channel.mode in ('locked', 'velocity'):
-                state[len(q) + channel.coordinate] = command
+                state[len(q) + channel.v_index] = command
         return state
 
     def samples(self, starts: Array, step: float, end: float | None = None) -> Array:
-        """A row for each step: every channel's command at its start, its middle and its end.
+        """Sample every channel's command at the start, the middle and the end of each step.
 
-        With `end`, each step ends just where the next starts, so no jump is lost between them.
+        Args:
+            starts: When the steps start, shape (N,), in s.
+            step: Their length, in s.
+            end: When the last step ends, in s. If it is given, every other ends exactly where the
+                next starts, so that no jump in a command is lost to rounding between them.
+
+        Returns:
+            Shape (N, 3 · channels), each command in its own unit.
+
+        Raises:
+            ArgumentError: A command's function does not give one finite number.
         """
         samples = np.empty((len(starts), len(self._commands), 3))
         times = starts[:, None] + step * np.array([0.0, 0.5, 1.0])
@@ -87,7 +113,7 @@ class Actuation:
         return samples.reshape(len(starts), 3 * len(self._commands))
 
 
-def _evaluate(joint: str, command: Command, times: Array) -> Array | float:
+def _evaluate(joint: str, command: Setpoint, times: Array) -> Array | float:
     if not callable(command):
         return command
     name = f'the command of joint {joint!r}'
@@ -100,17 +126,16 @@ def _evaluate(joint: str, command: Command, times: Array) -> Array | float:
     return values.reshape(times.shape)
 
 
-def _mode(joint: Joint, actuator: Actuator) -> Mode:
-    if type(actuator) not in _MODES:
-        kinds = ', '.join(f'{kind.__name__}(…)' for kind in _MODES)
-        raise ArgumentError(f'joint {joint.name!r}: {actuator!r:.60} is none of {kinds}')
-    if joint.is_compound and not isinstance(actuator, Passive | Locked):
+def _mode(joint: Joint, actuator: Actuator) -> ActuatorMode:
+    mode = _MODES.get(type(actuator))
+    if mode is None:
+        valid = ', '.join(f'{kind.__name__}(…)' for kind in _MODES)
+        raise ArgumentError(f'joint {joint.name!r}: {actuator!r:.60} is none of {valid}')
+    if joint.is_compound and mode not in ('passive', 'locked'):
         raise ArgumentError(
             f'joint {joint.name!r} has several coordinates: it takes torques, Passive or Locked'
         )
-    if isinstance(actuator, Motor) and actuator.inductance:
-        return 'inductive motor'
-    return _MODES[type(actuator)]
+    return 'inductive motor' if isinstance(actuator, Motor) and actuator.inductance else mode
 
 
 def _ratings(joint: Joint, actuator: Actuator) -> Ratings:

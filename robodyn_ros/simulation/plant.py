@@ -1,13 +1,17 @@
-"""The equations that a simulation integrates: a mechanism with its actuators.
+"""The plant: the differential equations of a mechanism with its actuators, over any scalar type.
 
-The state is q, v, a current for each motor with inductance and, for an energy balance, the work
-done by the actuators and the energy lost in the drives.
+The state is q, then v, then a current for each motor with inductance. For an energy balance it
+ends with the work done by the actuators and the energy lost in the drives. Units are those of a
+turning joint. On a sliding one, read m for rad and N for N·m.
+
+The implicit method evaluates stiff terms a time h ahead, at the velocity v + h a and the position
+q + h (v + h a). That is linear in a, so it needs no iteration: a damper d acts like h d more
+inertia, and a spring k like h k more damping and h² k more inertia. RK4 has h = 0.
 """
 
-from __future__ import annotations
-
+import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from robodyn_ros.dynamics.forward import hybrid_dynamics
@@ -18,22 +22,43 @@ from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.rnea import gravity_torque
 from robodyn_ros.dynamics.scalars import Scalar, Scalars, clip, maximum
 from robodyn_ros.model.tree import Tree
-from robodyn_ros.simulation.integrators import implicit_step, rk4_step
+from robodyn_ros.simulation.integrators import add_scaled, implicit_step, rk4_step
 
-Mode = Literal['passive', 'locked', 'velocity', 'acceleration', 'servo', 'motor', 'inductive motor']
+ActuatorMode = Literal[
+    'passive', 'locked', 'velocity', 'acceleration', 'servo', 'motor', 'inductive motor'
+]
 PRESCRIBED = ('locked', 'velocity', 'acceleration')
+"""The modes in which the motion is given, and the torque follows from it."""
 
 
-class Channel(NamedTuple):
-    """One actuator, with its joint's place in q and in v."""
+class ActuatedAxis(NamedTuple):
+    """One entry of v that an actuator drives: a channel of the simulation.
 
-    mode: Mode
-    position: int
-    coordinate: int
+    Attributes:
+        mode: What kind of actuator it is.
+        q_index: Where its joint starts in q.
+        v_index: Its place in v.
+    """
+
+    mode: ActuatorMode
+    q_index: int
+    v_index: int
 
 
 class Ratings(NamedTuple):
-    """An actuator's run-time values. A motor's constants include its gearing."""
+    """An actuator's numbers, as seen at the joint. Changing them needs no new kernel.
+
+    Attributes:
+        kp: A servo's proportional gain, in N·m/rad.
+        kd: A servo's derivative gain, in N·m·s/rad.
+        effort_limit: A servo's largest torque, in N·m.
+        torque_constant: A motor's, times its gear ratio, in N·m/A.
+        back_emf_constant: A motor's, times its gear ratio, in V·s/rad.
+        resistance: Of a motor's winding, in Ω.
+        inductance: Of a motor's winding, in H.
+        voltage_limit: A motor's largest voltage, in V.
+        current_limit: A motor's largest current, in A.
+    """
 
     kp: Scalar = 0.0
     kd: Scalar = 0.0
@@ -46,32 +71,44 @@ class Ratings(NamedTuple):
     current_limit: Scalar = 0.0
 
 
-@dataclass(frozen=True)
-class Setup:
-    """What decides a simulation's kernels, besides the tree."""
+class Setup(NamedTuple):
+    """What decides a simulation's kernels, besides the tree.
 
-    channels: tuple[Channel, ...] = ()
+    Attributes:
+        channels: The entries of v that have an actuator.
+        gravity_compensation: Whether the gravity torque is added to the given torque.
+        energy_balance: Whether the state ends with the work and the losses.
+        implicit: Whether steps are taken by the implicit method, in place of RK4.
+    """
+
+    channels: tuple[ActuatedAxis, ...] = ()
     gravity_compensation: bool = False
     energy_balance: bool = False
     implicit: bool = False
 
-    def current_places(self, tree: Tree) -> dict[int, int]:
-        """By channel number, where the state holds a current."""
-        numbers = [
-            n for n, channel in enumerate(self.channels) if channel.mode == 'inductive motor'
-        ]
-        return {number: place for place, number in enumerate(numbers, tree.nq + tree.nv)}
+    def current_indices(self, tree: Tree) -> dict[int, int]:
+        """Return where the state holds each inductive motor's current, by channel number."""
+        inductive = [n for n, axis in enumerate(self.channels) if axis.mode == 'inductive motor']
+        return {number: index for index, number in enumerate(inductive, tree.nq + tree.nv)}
 
     def state_size(self, tree: Tree) -> int:
-        return tree.nq + tree.nv + len(self.current_places(tree)) + 2 * self.energy_balance
+        """Count the entries of the state, for a robot with this tree."""
+        energies = 2 if self.energy_balance else 0
+        return tree.nq + tree.nv + len(self.current_indices(tree)) + energies
 
 
 class Response(NamedTuple):
+    """What the plant does in one state.
+
+    Attributes:
+        rates: The time derivative of each entry of the state.
+        torques: What drives each entry of v, in N·m.
+        currents: One for each motor, in A.
+    """
+
     rates: list[Scalar]
     torques: list[Scalar]
-    """What the actuators apply, for each entry of v."""
     currents: list[Scalar]
-    """One for each motor."""
 
 
 def respond(
@@ -81,68 +118,91 @@ def respond(
     state: Scalars,
     tau: Scalars,
     commands: Scalars,
-    lag: Scalar,
+    h: Scalar,
 ) -> Response:
-    """The state's rates. The command of a joint whose motion is prescribed is its acceleration.
+    """Evaluate the plant's differential equations.
 
-    With a lag h, a damping d acts on v + h a, which is as if the joint had h d more inertia.
+    Args:
+        mechanism: The robot.
+        setup: Its actuators and options.
+        ratings: One for each channel.
+        state: Laid out as this module describes.
+        tau: The given torques, length nv, in N·m.
+        commands: One for each channel: a servo's target in rad, a motor's voltage in V, or the
+            acceleration in rad/s² of a joint whose motion is prescribed.
+        h: The implicit method's look-ahead, in s. It is ignored unless `setup.implicit`.
+
+    Returns:
+        The state's rates, and the torques and currents that go with them.
     """
     tree = mechanism.tree
-    q, v = state[: tree.nq], state[tree.nq : tree.nq + tree.nv]
-    lag = lag if setup.implicit else 0.0
-    held = gravity_torque(mechanism, q) if setup.gravity_compensation else [0.0] * tree.nv
-    torques = [x + y for x, y in zip(tau, held, strict=True)]
-    places, given, yielding, currents = setup.current_places(tree), {}, [0.0] * tree.nv, {}
-    for number, (mode, position, index) in enumerate(setup.channels):
-        rating, command = ratings[number], commands[number]
+    q = state[: tree.nq]
+    v = state[tree.nq : tree.nq + tree.nv]
+    h = h if setup.implicit else 0.0
+    gravity = gravity_torque(mechanism, q) if setup.gravity_compensation else [0.0] * tree.nv
+    torques = [x + y for x, y in zip(tau, gravity, strict=True)]
+    windings = {number: state[index] for number, index in setup.current_indices(tree).items()}
+    prescribed = {}
+    currents = []
+    added_inertia = [0.0] * tree.nv  # What the actuators' damping amounts to, over h.
+    for number, (mode, q_index, index) in enumerate(setup.channels):
+        rating = ratings[number]
         if mode in PRESCRIBED:
-            given[index] = command
+            prescribed[index] = commands[number]
         elif mode == 'passive':
             torques[index] = 0.0
         elif mode == 'servo':
-            kd = rating.kd + lag * rating.kp
-            feedback = rating.kp * (command - q[position]) - kd * v[index]
+            kd = rating.kd + h * rating.kp
+            feedback = rating.kp * (commands[number] - q[q_index]) - kd * v[index]
             torques[index] = clip(torques[index] + feedback, rating.effort_limit)
-            yielding[index] = lag * kd
+            added_inertia[index] = h * kd
         else:
-            flowing = state[places[number]] if number in places else None
-            currents[number], droop = _current(rating, command, v[index], flowing, lag)
-            torques[index] = rating.torque_constant * currents[number]
-            yielding[index] = lag * rating.torque_constant * droop
+            current, droop = _current(rating, commands[number], v[index], windings.get(number), h)
+            currents.append(current)
+            torques[index] = rating.torque_constant * current
+            added_inertia[index] = h * rating.torque_constant * droop
 
-    lossy = _with_lagging_losses(mechanism, v, lag) if setup.implicit else mechanism
-    loaded = _with_lagging_springs(lossy, yielding, lag) if setup.implicit else mechanism
-    a, torques = hybrid_dynamics(loaded, q, v, torques, given)
+    lossy = _with_implicit_friction(mechanism, v, h) if setup.implicit else mechanism
+    loaded = _with_implicit_springs(lossy, added_inertia, h) if setup.implicit else mechanism
+    a, torques = hybrid_dynamics(loaded, q, v, torques, prescribed)
 
-    rates = [*position_rates(tree, q, [x + lag * dx for x, dx in zip(v, a, strict=True)]), *a]
-    for number, place in places.items():
-        rating, index = ratings[number], setup.channels[number].coordinate
-        drop = _winding_voltage(rating, commands[number], v[index] + lag * a[index])
-        drop -= rating.resistance * clip(state[place], rating.current_limit)
-        rates.append(drop / (rating.inductance + lag * rating.resistance))
+    v_ahead = add_scaled(v, a, h)
+    rates = [*position_rates(tree, q, v_ahead), *a]
+    for number, current in windings.items():
+        rating = ratings[number]
+        voltage = _net_voltage(rating, commands[number], v_ahead[setup.channels[number].v_index])
+        voltage -= rating.resistance * clip(current, rating.current_limit)
+        rates.append(voltage / (rating.inductance + h * rating.resistance))
     if setup.energy_balance:
-        applied = [x - give * dx for x, give, dx in zip(torques, yielding, a, strict=True)]
-        rates += _powers(mechanism, lossy, applied, q, v, a, lag)
-    return Response(rates, torques, list(currents.values()))
+        applied = [x - m * dv for x, m, dv in zip(torques, added_inertia, a, strict=True)]
+        lost = drive_torques(_losses_only(mechanism, lossy), q, v, a)
+        v_mean = add_scaled(v, a, 0.5 * h)
+        rates += [sum(map(operator.mul, torque, v_mean), 0.0) for torque in (applied, lost)]
+    return Response(rates, torques, currents)
 
 
-def _winding_voltage(rating: Ratings, voltage: Scalar, speed: Scalar) -> Scalar:
+def _net_voltage(rating: Ratings, voltage: Scalar, speed: Scalar) -> Scalar:
+    """The supply's voltage within its limit, less the back EMF."""
     return clip(voltage, rating.voltage_limit) - rating.back_emf_constant * speed
 
 
 def _current(
-    rating: Ratings, voltage: Scalar, speed: Scalar, flowing: Scalar | None, lag: Scalar
+    rating: Ratings, voltage: Scalar, speed: Scalar, present: Scalar | None, h: Scalar
 ) -> tuple[Scalar, Scalar]:
-    """A motor's current after the lag, and by how much it drops for each unit of speed."""
-    kept, admittance = 0.0, 1.0 / rating.resistance
-    if flowing is not None:
-        admittance = lag * (1.0 / (rating.inductance + lag * rating.resistance))
-        kept = flowing * (1.0 - admittance * rating.resistance)
-    current = kept + admittance * _winding_voltage(rating, voltage, speed)
+    """A motor's current h ahead, and its droop: how far it drops for each unit of speed.
+
+    `present` is the current now, or None for a motor without inductance.
+    """
+    remaining = 0.0
+    admittance = 1.0 / rating.resistance
+    if present is not None:
+        admittance = h * (1.0 / (rating.inductance + h * rating.resistance))
+        remaining = present * (1.0 - admittance * rating.resistance)
+    current = remaining + admittance * _net_voltage(rating, voltage, speed)
     return clip(current, rating.current_limit), admittance * rating.back_emf_constant
 
 
-def _with_lagging_losses(mechanism: Mechanism, v: Scalars, lag: Scalar) -> Mechanism:
+def _with_implicit_friction(mechanism: Mechanism, v: Scalars, h: Scalar) -> Mechanism:
     """Friction counts as the damping that gives its present torque: it never reverses a joint."""
     drives = {}
     for body in mechanism.tree.bodies:
@@ -150,44 +210,30 @@ def _with_lagging_losses(mechanism: Mechanism, v: Scalars, lag: Scalar) -> Mecha
         damping = 0.0
         for ratios in body.drives:
             damping = maximum(equivalent_damping(drive, combine(ratios, v)), damping)
-        drives[body.index] = replace(drive, rotor_inertia=drive.rotor_inertia + lag * damping)
+        drives[body.index] = replace(drive, rotor_inertia=drive.rotor_inertia + h * damping)
     return replace(mechanism, drives=drives)
 
 
-def _with_lagging_springs(mechanism: Mechanism, yielding: Scalars, lag: Scalar) -> Mechanism:
-    """A spring that acts on q + h (v + h a) is also a damper and an inertia."""
+def _with_implicit_springs(mechanism: Mechanism, added_inertia: Scalars, h: Scalar) -> Mechanism:
+    """Add what the springs amount to over h, and the actuators' inertia for each entry of v."""
     drives = {}
-    remaining = dict(enumerate(yielding))
+    unplaced = dict(enumerate(added_inertia))  # Mimic joints share an entry, which counts once.
     for body in mechanism.tree.bodies:
         drive = mechanism.drives[body.index]
-        added = sum(
-            (remaining.pop(index, 0.0) for index, ratio in body.ratios if ratio == 1.0), 0.0
-        )
-        drives[body.index] = replace(
-            drive,
-            damping=drive.damping + lag * drive.stiffness,
-            rotor_inertia=drive.rotor_inertia + lag * lag * drive.stiffness + added,
-        )
+        added = sum((unplaced.pop(index, 0.0) for index, ratio in body.ratios if ratio == 1.0), 0.0)
+        damping = drive.damping + h * drive.stiffness
+        inertia = drive.rotor_inertia + h * h * drive.stiffness + added
+        drives[body.index] = replace(drive, damping=damping, rotor_inertia=inertia)
     return replace(mechanism, drives=drives)
 
 
-def _powers(
-    mechanism: Mechanism,
-    lossy: Mechanism,
-    applied: Scalars,
-    q: Scalars,
-    v: Scalars,
-    a: Scalars,
-    lag: Scalar,
-) -> list[Scalar]:
-    """What the actuators put in, and what damping and friction take out."""
+def _losses_only(mechanism: Mechanism, lossy: Mechanism) -> Mechanism:
+    """Keep of the drives their damping and friction, with the inertia that those add in `lossy`."""
     drives = {}
     for index, drive in lossy.drives.items():
-        lagging = drive.rotor_inertia - mechanism.drives[index].rotor_inertia
-        drives[index] = replace(drive.scaled(spring=0.0), rotor_inertia=lagging)
-    lost = drive_torques(replace(mechanism, drives=drives), q, v, a)
-    mean = [x + 0.5 * lag * dx for x, dx in zip(v, a, strict=True)]
-    return [sum((x * y for x, y in zip(tau, mean, strict=True)), 0.0) for tau in (applied, lost)]
+        added = drive.rotor_inertia - mechanism.drives[index].rotor_inertia
+        drives[index] = replace(drive.scaled(spring=0.0), rotor_inertia=added)
+    return replace(mechanism, drives=drives)
 
 
 def take_step(
@@ -199,22 +245,44 @@ def take_step(
     samples: Scalars,
     step: Scalar,
 ) -> list[Scalar]:
-    """Advance by one step, given rates(fraction of the step, state, commands, lag).
+    """Advance the plant by one step of the method that `setup` names.
 
-    `samples` holds each channel's command at the step's start, middle and end.
+    Args:
+        tree: The robot's tree.
+        setup: Its actuators and options.
+        ratings: One for each channel.
+        rates: Gives `respond`'s rates, from the fraction of the step that has passed, a state,
+            the commands and the look-ahead h.
+        state: At the step's start.
+        samples: Each channel's command at the step's start, middle and end.
+        step: In s.
+
+    Returns:
+        The state at the step's end, with unit quaternions, and currents within their limits.
     """
 
-    def slope(fraction: float, at: Scalars, lag: Scalar) -> Scalars:
-        return rates(fraction, at, commands_at(setup, samples, fraction, step), lag)
+    def derivative(fraction: float, at: Scalars, h: Scalar) -> Scalars:
+        return rates(fraction, at, commands_at(setup, samples, fraction, step), h)
 
-    reached = normalized(tree, (implicit_step if setup.implicit else rk4_step)(slope, state, step))
-    for number, place in setup.current_places(tree).items():
-        reached[place] = clip(reached[place], ratings[number].current_limit)
+    integrator = implicit_step if setup.implicit else rk4_step
+    reached = normalized(tree, integrator(derivative, state, step))
+    for number, index in setup.current_indices(tree).items():
+        reached[index] = clip(reached[index], ratings[number].current_limit)
     return reached
 
 
 def commands_at(setup: Setup, samples: Scalars, s: float, step: Scalar) -> list[Scalar]:
-    """From the parabola through the samples, which keeps a step fourth-order."""
+    """Interpolate the commands within a step by a parabola, which keeps the step fourth-order.
+
+    Args:
+        setup: Names the channels.
+        samples: Each channel's command at the step's start, middle and end.
+        s: The fraction of the step that has passed, from 0 to 1.
+        step: In s.
+
+    Returns:
+        The commands that `respond` takes. For a prescribed velocity, that is the parabola's slope.
+    """
     commands = []
     for number, channel in enumerate(setup.channels):
         start, middle, end = samples[3 * number : 3 * number + 3]

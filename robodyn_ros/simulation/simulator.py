@@ -1,122 +1,179 @@
 """Run a fixed-step simulation: keep the wanted steps, and watch the state."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Protocol
 
 import numpy as np
 
-from robodyn_ros._util.arrays import Array, Indices
+from robodyn_ros._util.arrays import Array, Indices, finite_number
 from robodyn_ros.errors import ArgumentError, Problem, StepLimitError
+from robodyn_ros.kernels.kernel import BoundKernel
 from robodyn_ros.model.joints import Joint
+from robodyn_ros.model.tree import Tree
 from robodyn_ros.simulation.actuation import Actuation
+from robodyn_ros.simulation.plant import PRESCRIBED, Ratings, Setup
 from robodyn_ros.simulation.results import EnergyBalance, EnergyRows, Schedule, Simulation
-from robodyn_ros.simulation.stepping import Stepper
-from robodyn_ros.simulation.stiffness import Method, Stiffness
+from robodyn_ros.simulation.stepping import Stepper, TorqueFunction, TorqueTable
+from robodyn_ros.simulation.stiffness import StepMethod, Stiffness
 
 _STEPS_AT_ONCE = 2048
 _MOST_VALUES = 500_000_000
-# In how many poses of each stretch of steps the stiffness is checked.
-_POSES_CHECKED = 8
+_POSES_CHECKED = 8  # For stiffness, in each stretch of steps.
 
 
-@dataclass
+class PlantKernels(Protocol):
+    """What a simulation needs of a robot's compiled code. codegen/ provides it."""
+
+    def plant(self, ratings: Sequence[Ratings], name: str, setup: Setup, /) -> BoundKernel:
+        """Return the plant's 'step' or 'response' kernel, for these actuators."""
+
+    def bound(self, name: str, /) -> BoundKernel:
+        """Return one of the robot's own kernels, such as 'energy'."""
+
+    def stiffness(self, actuation: Actuation, /) -> Stiffness:
+        """Return the dampers and springs of the robot with these actuators."""
+
+    def require_mass(self, q: Array, prescribed: Sequence[int], /) -> None:
+        """Raise `SingularMassError` if an entry of v that is not prescribed moves no mass at q."""
+
+
 class Simulator:
-    """Runs one simulation, as often as its accuracy takes, within one budget of steps."""
+    """Runs one simulation, as often as its accuracy takes, within one budget of steps.
 
-    actuation: Actuation
-    stepper: Stepper
-    stiffness: Stiffness
-    energy: Callable[[Array, Array], Array]
-    start: Array
-    schedule: Schedule
-    steps_left: float
+    Args:
+        kernels: Those of `actuation.model`.
+        actuation: The robot with its actuators.
+        torque: The given torques.
+        schedule: The steps to take and to keep.
+        start: The plant's first state.
+        max_steps: The budget, for all parts of all steps in all runs. None is unlimited.
+    """
 
-    def run(self, refinement: int = 1) -> Simulation:
-        schedule, model = self.schedule, self.actuation.model
-        if schedule.rows * (len(self.start) + 4) > _MOST_VALUES:
-            raise ArgumentError(f'{schedule.rows} rows are too many to keep: raise `every`')
-        nq, watch = model.tree.nq, _LimitWatch(model.position_joints())
-        watch.check(np.zeros(1), self.start[None, :nq])
-        record = _Record(schedule.rows, nq, model.tree.nv, len(self.start))
-        record.add(np.zeros(1, dtype=np.intp), self.start[None])
-        done, state = 0, self.start
-        rate, joint = self.stiffness.fastest(state[None, :nq], schedule.step)
-        method = Method.for_rate(rate, schedule.step, refinement)
+    def __init__(
+        self,
+        kernels: PlantKernels,
+        actuation: Actuation,
+        torque: TorqueTable | TorqueFunction,
+        schedule: Schedule,
+        start: Array,
+        max_steps: int | None,
+    ) -> None:
+        self._kernels = kernels
+        self._actuation = actuation
+        self._tree = actuation.model.tree
+        self._schedule = schedule
+        self._start = start
+        self._steps_left = math.inf if max_steps is None else finite_number('max_steps', max_steps)
+        self._stiffness = kernels.stiffness(actuation)
+        plant = cache(partial(kernels.plant, actuation.ratings))
+        self._stepper = Stepper(self._tree, actuation, plant, torque, schedule.step)
+
+    def run(self, refinement: int) -> Simulation:
+        """Simulate from the start, in stretches of steps.
+
+        A stretch that reaches a pose too stiff for its method is taken again with a stable one.
+
+        Args:
+            refinement: Divide each step into this many times more parts than stability needs.
+
+        Returns:
+            The kept rows, up to the end or to where the state stopped being finite.
+
+        Raises:
+            ArgumentError: There are too many rows to keep.
+            StepLimitError: The run does not fit in what is left of the budget.
+            SingularMassError: A joint whose motion is not prescribed moves no mass.
+        """
+        schedule = self._schedule
+        nq = self._tree.nq
+        state = self._start
+        record = _Record(schedule.rows, self._tree, state)
+        limits = _LimitWatch(self._actuation.model.position_joints())
+        limits.check(np.zeros(1), state[None, :nq])
+        rate, joint = self._stiffness.fastest(state[None, :nq], schedule.step)
+        method = StepMethod.for_rate(rate, schedule.step, refinement)
+        done = 0
         while done < schedule.count:
-            planned = self._plan(done, method)
-            reached = self.stepper.advance(state, planned.astype(np.float64), method)
+            planned = self._spend_steps(done, method)
+            reached = self._stepper.advance(state, planned, method)
             reached = reached[: _finite_rows(reached)]
             if not method.implicit and schedule.count > 1:
                 poses = reached[:: 1 + len(reached) // _POSES_CHECKED, :nq]
-                found = self.stiffness.fastest(poses, schedule.step)
-                if not method.holds(found[0], schedule.step):
-                    rate, joint = found
-                    method = Method.for_rate(rate, schedule.step, refinement)
+                fastest = self._stiffness.fastest(poses, schedule.step)
+                if not method.is_stable(fastest[0], schedule.step):
+                    rate, joint = fastest
+                    method = StepMethod.for_rate(rate, schedule.step, refinement)
                     continue
-            numbers = planned[: len(reached)] + 1
-            watch.check(schedule.time(numbers), reached[:, :nq])
-            wanted = slice(-(done + 1) % schedule.every, None, schedule.every)
-            record.add(numbers[wanted], reached[wanted])
-            if len(reached):
-                done, state = int(numbers[-1]), reached[-1]
+            limits.check(np.multiply(planned + 1, schedule.step), reached[:, :nq])
+            first_kept = -(done + 1) % schedule.every
+            record.add(reached[first_kept :: schedule.every])
+            done += len(reached)
+            state = reached[-1] if len(reached) else state
             if len(reached) < len(planned):
                 break
         if done % schedule.every:
-            record.add(np.array([done]), state[None])
-        if method != Method(refinement) and schedule.count:
-            watch.problems.append(_stiffness_problem(rate, joint, method))
-        result = self._result(record, watch.problems)
-        return replace(result, substeps=method.divisions)
+            record.add(state[None])
+        if method != StepMethod(refinement) and schedule.count:
+            limits.problems.append(_stiffness_problem(rate, joint, method))
+        return self._result(record, done, limits.problems, method.divisions)
 
-    def _plan(self, done: int, method: Method) -> Indices:
-        """The next stretch of steps, paid for from the budget."""
-        needed = (self.schedule.count - done) * method.divisions
-        if needed > self.steps_left:
+    def _spend_steps(self, done: int, method: StepMethod) -> Indices:
+        """Take the next stretch of steps from the budget, and return their numbers."""
+        needed = (self._schedule.count - done) * method.divisions
+        if needed > self._steps_left:
             parts = f' (each step in {method.divisions} parts)' if method.divisions > 1 else ''
             raise StepLimitError(
                 f'the simulation needs {needed} steps{parts}, but max_steps leaves '
-                f'{self.steps_left:.0f}: shorten the duration'
+                f'{self._steps_left:.0f}: shorten the duration'
             )
-        count = min(max(_STEPS_AT_ONCE // method.divisions, 1), self.schedule.count - done)
-        self.steps_left -= count * method.divisions
+        count = min(max(_STEPS_AT_ONCE // method.divisions, 1), self._schedule.count - done)
+        self._steps_left -= count * method.divisions
         return np.arange(done, done + count)
 
-    def _result(self, record: '_Record', problems: list[Problem]) -> Simulation:
-        setup, tree = self.actuation.setup, self.actuation.model.tree
-        indices = record.indices[: record.count]
+    def _result(
+        self, record: '_Record', done: int, problems: list[Problem], substeps: int
+    ) -> Simulation:
+        setup = self._actuation.setup
+        schedule = self._schedule
         q, v, rest = (part[: record.count] for part in record.parts)
-        time, energy = self.schedule.time(indices), self.energy(q, v)
+        time = np.minimum(np.arange(record.count) * schedule.every, done) * schedule.step
+        energy = self._kernels.bound('energy').unchecked(q, v)
         # A state can be finite and still so large that its energy is not.
         good = _finite_rows(energy)
-        if indices[-1] < self.schedule.count or good < len(time):
-            failed = time[good] if good < len(time) else time[-1] + self.schedule.step
+        if good == 1:  # If the first step failed, the cause may be a singular mass matrix.
+            prescribed = [axis.v_index for axis in setup.channels if axis.mode in PRESCRIBED]
+            self._kernels.require_mass(q[0], prescribed)
+        if done < schedule.count or good < len(time):
+            failed = time[good] if good < len(time) else time[-1] + schedule.step
             message = (
                 f'the state stopped being finite at t = {failed:.6g} s; '
                 'try a smaller step, and check the torques'
             )
             problems.append(Problem('sim.diverged', 'error', message))
         time, q, v, rest, energy = (rows[:good] for rows in (time, q, v, rest, energy))
-        result = Simulation(time, q, v, energy.view(EnergyRows), problems)
+        result = Simulation(time, q, v, energy.view(EnergyRows), problems, substeps)
         if setup.energy_balance:
             work, dissipated = rest[:, -2:].T.copy()
             residual = energy[:, 2] - energy[:1, 2] - work + dissipated
             result = replace(result, balance=EnergyBalance(work, dissipated, residual))
         if setup.channels or setup.gravity_compensation:
-            efforts = self.stepper.efforts(time, np.hstack([q, v, rest]))
-            current = dict(zip(self.actuation.motors, efforts[:, tree.nv :].T.copy(), strict=True))
-            result = replace(result, torque=efforts[:, : tree.nv].copy(), current=current)
+            efforts = self._stepper.efforts(time, np.hstack([q, v, rest]))
+            torque, currents = np.hsplit(efforts, [self._tree.nv])
+            by_motor = dict(zip(self._actuation.motors, currents.T.copy(), strict=True))
+            result = replace(result, torque=torque.copy(), current=by_motor)
         return result
 
 
-def _stiffness_problem(rate: float, joint: str, method: Method) -> Problem:
+def _stiffness_problem(rate: float, joint: str, method: StepMethod) -> Problem:
     how = 'by an implicit method of second order' if method.implicit else 'by RK4'
-    return Problem(
-        'sim.stiff',
-        'info',
+    message = (
         f'the damping, friction, spring or actuator of joint {joint!r} acts within '
-        f'{1.0 / rate:.2g} s, so steps were taken in {method.divisions} parts, {how}',
+        f'{1.0 / rate:.2g} s, so steps were taken in {method.divisions} parts, {how}'
     )
+    return Problem('sim.stiff', 'info', message)
 
 
 def _finite_rows(rows: Array) -> int:
@@ -126,19 +183,22 @@ def _finite_rows(rows: Array) -> int:
 
 
 class _Record:
-    """The steps that are kept, written once, into the arrays that the result will hold."""
+    """The kept states as q, v and the rest, written once into the arrays that the result holds."""
 
-    def __init__(self, rows: int, nq: int, nv: int, size: int) -> None:
-        self._columns = (slice(nq), slice(nq, nq + nv), slice(nq + nv, size))
-        self.parts = [np.empty((rows, width)) for width in (nq, nv, size - nq - nv)]
-        self.indices = np.empty(rows, dtype=np.intp)
+    def __init__(self, rows: int, tree: Tree, start: Array) -> None:
+        if rows * (len(start) + 4) > _MOST_VALUES:
+            raise ArgumentError(f'{rows} rows are too many to keep: raise `every`')
+        end_of_v = tree.nq + tree.nv
+        self._columns = (slice(tree.nq), slice(tree.nq, end_of_v), slice(end_of_v, None))
+        self.parts = [np.empty((rows, len(start[columns]))) for columns in self._columns]
         self.count = 0
+        self.add(start[None])
 
-    def add(self, indices: Indices, states: Array) -> None:
-        rows = slice(self.count, self.count + len(indices))
-        self.indices[rows], self.count = indices, rows.stop
+    def add(self, states: Array) -> None:
+        """Append rows of the plant's state."""
         for part, columns in zip(self.parts, self._columns, strict=True):
-            part[rows] = states[:, columns]
+            part[self.count : self.count + len(states)] = states[:, columns]
+        self.count += len(states)
 
 
 class _LimitWatch:
@@ -151,6 +211,7 @@ class _LimitWatch:
         self.problems: list[Problem] = []
 
     def check(self, times: Array, positions: Array) -> None:
+        """Add a warning for each joint that these rows of q show outside for the first time."""
         outside = (positions < self._lower) | (positions > self._upper)
         if not outside.any():
             return
@@ -162,4 +223,5 @@ class _LimitWatch:
                 f'{joint.limits.upper:g}] at t = {times[row]:.6g} s; nothing stops it there'
             )
             self.problems.append(Problem('sim.limit', 'warning', message))
-            self._lower[column], self._upper[column] = -math.inf, math.inf
+            self._lower[column] = -math.inf
+            self._upper[column] = math.inf

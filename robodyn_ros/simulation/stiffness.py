@@ -3,105 +3,131 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.friction import equivalent_damping
-from robodyn_ros.model.tree import Ratios
 from robodyn_ros.simulation.actuation import Actuation
 from robodyn_ros.simulation.plant import PRESCRIBED
 
 # RK4 damps a decay of rate r while step · r < 2.785. A divided step aims well below that,
 # because the rate changes with the pose.
-_STABLE, _AIM = 2.5, 1.5
-_MOST_DIVISIONS, _IMPLICIT_DIVISIONS = 32, 16
+_STABLE = 2.5
+_AIM = 1.5
+_MOST_DIVISIONS = 32
+_IMPLICIT_DIVISIONS = 16
 # Slower drives act on the time scale of the motion itself. A step that is too long for them is
 # too long for the motion, which dividing it would only hide.
 _STIFF_FROM = 100.0
 
 
-class Method(NamedTuple):
-    """Take each step in `divisions` parts, by RK4 or implicitly."""
+class StepMethod(NamedTuple):
+    """How each step is taken.
+
+    Attributes:
+        divisions: In how many equal parts.
+        implicit: Whether by the implicit method, in place of RK4.
+    """
 
     divisions: int = 1
     implicit: bool = False
 
     @classmethod
-    def for_rate(cls, rate: float, step: float, refinement: int) -> 'Method':
-        if cls().holds(rate, step):
+    def for_rate(cls, rate: float, step: float, refinement: int) -> 'StepMethod':
+        """Choose a stable method: RK4 in up to 32 parts, or else the implicit one in 16.
+
+        Args:
+            rate: The fastest decay or oscillation, in 1/s.
+            step: In s.
+            refinement: A factor on the number of parts, for more accuracy.
+        """
+        if cls().is_stable(rate, step):
             return cls(refinement)
         if step * rate <= _AIM * _MOST_DIVISIONS:
             return cls(math.ceil(step * rate / _AIM) * refinement)
         divisions = _IMPLICIT_DIVISIONS * refinement
-        return cls(divisions, step * rate > _AIM * divisions)
+        return cls(divisions, implicit=step * rate > _AIM * divisions)
 
-    def holds(self, rate: float, step: float) -> bool:
+    def is_stable(self, rate: float, step: float) -> bool:
+        """Tell whether this method can follow a decay or an oscillation.
+
+        Args:
+            rate: In 1/s. One below 100/s never counts as stiff.
+            step: The whole step, in s.
+        """
         return self.implicit or rate < _STIFF_FROM or step * rate <= _STABLE * self.divisions
 
 
 class Stiffness:
-    """The dampers and springs in a robot's joints and actuators, with friction as it is at rest."""
+    """The damping matrix D and the stiffness matrix K of a robot's joints and actuators.
+
+    The eigenvalues of M⁻¹ D are rates of decay, and those of M⁻¹ K are squared frequencies.
+    Friction counts with its slope at rest. Joints whose motion is prescribed are left out.
+
+    Args:
+        actuation: The robot with its actuators.
+        bind_mass_matrix: Builds the function M(q). It is not called if D and K are zero.
+    """
 
     def __init__(
         self, actuation: Actuation, bind_mass_matrix: Callable[[], Callable[[Array], Array]]
     ) -> None:
         model = actuation.model
-        dampers, springs = matrices = np.zeros((2, model.tree.nv, model.tree.nv))
+        dampers, springs = np.zeros((2, model.tree.nv, model.tree.nv))
         for body in model.tree.bodies:
             joint = model.joint_of(body)
-            for drive in body.drives:
-                _add(dampers, drive, equivalent_damping(joint, 0.0))
-            for pair in body.ratios:
-                _add(springs, (pair,), joint.stiffness)
+            damping = equivalent_damping(joint, 0.0)
+            for ratios in body.drives:
+                for (row, row_ratio), (column, column_ratio) in product(ratios, repeat=2):
+                    dampers[row, column] += damping * row_ratio * column_ratio
+            for index, ratio in body.ratios:
+                springs[index, index] += joint.stiffness * ratio * ratio
 
-        free = np.ones(model.tree.nv, dtype=bool)
-        self._windings = (0.0, '')
-        joints = model.velocity_joints()
-        for (mode, _, index), rating in zip(
-            actuation.setup.channels, actuation.ratings, strict=True
-        ):
-            free[index] = mode not in PRESCRIBED
+        is_free = np.ones(model.tree.nv, dtype=bool)
+        names = [joint.name for joint in model.velocity_joints()]
+        self._winding_rates = [(0.0, '')]
+        for channel, rating in zip(actuation.setup.channels, actuation.ratings, strict=True):
+            index = channel.v_index
+            is_free[index] = channel.mode not in PRESCRIBED
             braking = rating.torque_constant * rating.back_emf_constant
             if rating.inductance:
                 springs[index, index] += braking / rating.inductance
-                decay = rating.resistance / rating.inductance
-                self._windings = max(self._windings, (decay, joints[index].name))
+                self._winding_rates.append((rating.resistance / rating.inductance, names[index]))
             else:
                 dampers[index, index] += rating.kd + braking / rating.resistance
                 springs[index, index] += rating.kp
-        self._free = np.flatnonzero(free)
-        self._names = [joints[index].name for index in self._free]
-        # A spring's eigenvalues are the squares of its rates.
-        powers = zip(map(self._of_free, matrices), (1.0, 0.5), strict=True)
-        self._matrices = [(matrix, power) for matrix, power in powers if matrix.any()]
+        free = np.flatnonzero(is_free)
+        self._names = [names[index] for index in free]
+        self._free_block = (..., free[:, None], free)
+        # Each matrix, with the power that turns its eigenvalues into rates.
+        matrices = ((dampers[self._free_block], 1.0), (springs[self._free_block], 0.5))
+        self._matrices = [(matrix, power) for matrix, power in matrices if matrix.any()]
         self._mass_matrix = bind_mass_matrix() if self._matrices else None
 
     def fastest(self, positions: Array, step: float) -> tuple[float, str]:
-        """The highest rate of decay or oscillation (1/s) in these poses, and its joint.
+        """Find the fastest decay or oscillation in some poses.
 
-        Where that is no trouble for `step`, an upper bound stands in for it.
+        Args:
+            positions: Shape (N, nq), in rad or m.
+            step: In s. Where a cheap upper bound on the rate is no trouble for this step, the
+                bound stands in for the rate.
+
+        Returns:
+            The rate in 1/s, and the name of the joint that has the largest share in it.
         """
-        found = [self._windings]
+        found = list(self._winding_rates)
         if self._mass_matrix and len(positions):
-            masses = self._of_free(self._mass_matrix(positions))
+            masses = self._mass_matrix(positions)[self._free_block]
             # A singular mass matrix makes the run itself fail, which then finds the cause.
             with np.errstate(all='ignore'), suppress(np.linalg.LinAlgError):
                 for matrix, power in self._matrices:
                     rates = np.linalg.solve(masses, matrix[None])
                     shares = rates.diagonal(axis1=1, axis2=2).max(axis=0)
                     rate = float(np.abs(shares).sum()) ** power
-                    if not Method().holds(rate, step):
+                    if not StepMethod().is_stable(rate, step):
                         rate = max(float(np.linalg.eigvals(rates).real.max()), 0.0) ** power
                     found.append((rate, self._names[int(shares.argmax())]))
         return max(found)
-
-    def _of_free(self, matrices: Array) -> Array:
-        return matrices[..., self._free[:, None], self._free]
-
-
-def _add(matrix: Array, ratios: Ratios, value: float) -> None:
-    for row, row_ratio in ratios:
-        for column, column_ratio in ratios:
-            matrix[row, column] += value * row_ratio * column_ratio

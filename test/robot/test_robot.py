@@ -1,5 +1,6 @@
 """What `Robot` promises about its arguments, its results and itself."""
 
+import inspect
 import pickle
 import subprocess
 import sys
@@ -162,3 +163,12 @@ def test_the_library_imports_neither_ros_nor_the_offline_tools():
     modules = subprocess.check_output([sys.executable, '-c', script], text=True).split()
     assert 'robodyn_ros.robot' in modules
     assert not {'rclpy', 'scipy', 'matplotlib', 'xacro'} & set(modules)
+
+
+@pytest.mark.parametrize('name', [name for name in dir(Robot) if not name.startswith('_')])
+def test_every_member_documents_each_of_its_arguments(name):
+    member = getattr(Robot, name)
+    assert member.__doc__
+    if callable(member):
+        arguments = set(inspect.signature(member).parameters) - {'self'}
+        assert {x for x in arguments if f'    {x}: ' not in member.__doc__} == set()

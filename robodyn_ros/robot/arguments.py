@@ -1,0 +1,78 @@
+"""Check the arguments of `Robot`'s methods, and turn them into what the kernels take."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robodyn_ros._util.arrays import Array, batch_shape, require_finite, vector_or_rows
+from robodyn_ros.errors import ArgumentError
+from robodyn_ros.model.calibration import Calibration
+from robodyn_ros.model.model import Model
+from robodyn_ros.model.tree import Tree
+
+CalibrationSource = str | os.PathLike[str] | Mapping[str, Any] | None
+"""A calibration file's path, its content as a dictionary, or None for no calibration."""
+Wrenches = Mapping[str, ArrayLike]
+"""By link name: force in N, then moment in N·m, in that link's frame and at its origin."""
+
+
+def calibrated(model: Model, calibration: CalibrationSource) -> Model:
+    """Apply a calibration to a model.
+
+    Args:
+        model: As it was read from a description.
+        calibration: A path, a dictionary or None.
+
+    Raises:
+        CalibrationError: The calibration cannot be read, or belongs to another robot.
+    """
+    if isinstance(calibration, str | os.PathLike):
+        return Calibration.load(calibration).apply(model)
+    return model if calibration is None else Calibration.from_mapping(calibration).apply(model)
+
+
+def as_rows(tree: Tree, **values: ArrayLike) -> tuple[tuple[int, ...], list[Array]]:
+    """Turn vectors and batches into batches of the same length.
+
+    Args:
+        tree: Gives the lengths nq and nv.
+        **values: By the name that errors use. `q` has nq entries, and every other has nv.
+
+    Returns:
+        The shape that results lead with: () if all were vectors, or else (N,). Then each value
+        as read-only rows, of which there are 1 or N.
+
+    Raises:
+        ArgumentError: A value has the wrong shape, or is not finite.
+    """
+    arrays = {
+        name: vector_or_rows(name, value, tree.nq if name == 'q' else tree.nv)
+        for name, value in values.items()
+    }
+    batch = batch_shape(arrays)
+    for name, array in arrays.items():
+        require_finite(name, array)
+    rows = batch or (1,)
+    return batch, [np.broadcast_to(array, (*rows, array.shape[-1])) for array in arrays.values()]
+
+
+def prescribed_indices(model: Model, prescribed: Sequence[str]) -> tuple[int, ...]:
+    """Find the entries of v that belong to some joints.
+
+    Args:
+        model: The robot's model.
+        prescribed: Joint names, in any order.
+
+    Returns:
+        The indices in rising order, so that the same joints always select the same kernel.
+
+    Raises:
+        ArgumentError: A name is not that of an independent moving joint.
+    """
+    if isinstance(prescribed, str):
+        raise ArgumentError(f'prescribed must be a list of names, not the text {prescribed!r}')
+    indices = range(model.tree.nv)
+    return tuple(sorted({index for name in prescribed for index in indices[model.span(name).v]}))
