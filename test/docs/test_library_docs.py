@@ -4,30 +4,37 @@ import doctest
 import re
 import shlex
 
+import pytest
+
 import robodyn_ros
 from robodyn_ros.__main__ import main
 from support.data import CHECKOUT
 from support.logs import ARM
 
-API = (CHECKOUT / 'docs/python-api.md').read_text()
+PAGES = {
+    name: (CHECKOUT / 'docs' / name).read_text() for name in ('python-api.md', 'simulation.md')
+}
+API = '\n'.join(PAGES.values())
 MODEL = (CHECKOUT / 'docs/model.md').read_text()
 LOGS = (CHECKOUT / 'docs/logs.md').read_text()
 
 
-def blocks(language):
-    return ''.join(re.findall(f'```{language}\n(.*?)```', API, re.DOTALL))
+def blocks(language, text):
+    return ''.join(re.findall(f'```{language}\n(.*?)```', text, re.DOTALL))
 
 
-def test_the_python_examples_give_what_they_show():
-    examples = doctest.DocTestParser().get_doctest(blocks('pycon'), {}, 'python-api.md', None, 0)
+@pytest.mark.parametrize('name', PAGES)
+def test_the_python_examples_give_what_they_show(name):
+    examples = doctest.DocTestParser().get_doctest(blocks('pycon', PAGES[name]), {}, name, None, 0)
     failed, attempted = doctest.DocTestRunner().run(examples)
-    assert (failed, attempted) == (0, API.count('>>> '))
+    assert (failed, attempted) == (0, PAGES[name].count('>>> '))
 
 
 def test_the_commands_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / 'arm.urdf').write_text(ARM)
-    assert [main(shlex.split(line)[1:]) for line in blocks('bash').splitlines()] == [0, 0]
+    assert [main(shlex.split(line)[1:]) for line in blocks('bash', API).splitlines()] == [0, 0, 0]
+    assert (tmp_path / 'run.png').exists()
     assert (tmp_path / 'torques.png').exists()
 
 
