@@ -1,4 +1,18 @@
-"""What thresholds are set on: three bands of the external torque, and four causes of doubt."""
+"""What is compared with the thresholds, and what the thresholds are a linear function of.
+
+The observer's output r is judged in three frequency bands:
+
+    push  = |r low-passed at 15/s|    the slowest and the least noisy
+    bump  = |r low-passed at 50/s|    the published external torque
+    knock = min(|r|, |r - slow r|)    without the slow part, where the model's own error lies
+
+The model errs more in fast motion, and where a gear may stick. So a band's threshold is the dot
+product of its four coefficients with the features
+
+    (1, |v|, |a|, stiction),    stiction = 1 / (1 + (v / REST_SPEED)⁴).
+
+Each feature rises at once, and decays only as fast as the error that it caused leaves the filters.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -6,118 +20,131 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
-from robodyn_ros.dynamics.mechanism import Values
-from robodyn_ros.dynamics.scalars import Scalar, magnitude, maximum, minimum
-from robodyn_ros.estimation.collision.jointwise import Single, jointwise
-from robodyn_ros.estimation.collision.observer import PUSH_RATE, Filtered, Sample
-from robodyn_ros.model.joints import BANDS, WIDENINGS
+from robodyn_ros.dynamics.scalars import Scalar, Scalars, magnitude, maximum, minimum
+from robodyn_ros.estimation.collision.jointwise import OneRow, jointwise
+from robodyn_ros.estimation.collision.observer import PUSH_RATE, JointSample, ObserverState
+from robodyn_ros.model.joints import BANDS
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.axes import joint_unit, joint_units
 
 REST_SPEED = 0.06
 """Below about this speed, in rad/s, a gear's friction may be anything up to its Coulomb value."""
-_ROWS = len(BANDS) + len(WIDENINGS)
+CONSTANT, SPEED, ACCELERATION, STICTION = range(4)
+"""The order of the features, and of a threshold's coefficients."""
 
 
-class Banded(NamedTuple):
-    """One joint's size in each of `BANDS`, and then its doubt for each of `WIDENINGS`."""
+class BandSignals(NamedTuple):
+    """One joint's magnitude in each of `BANDS`, in N·m or N, and then its four features."""
 
     push: Scalar
     bump: Scalar
     knock: Scalar
-    one: Scalar
+    constant: Scalar
     speed: Scalar
     acceleration: Scalar
-    nearness: Scalar
+    stiction: Scalar
 
 
 class Bands:
-    """A band's threshold is the sum of its coefficients times `doubt`.
+    """Follows the band magnitudes and the threshold features of all joints.
 
-    `sizes` has a row for each of `BANDS`. A push is the slowest and the least noisy. A bump is
-    quicker. A knock is the quickest, less the slow part, in which the model's own error lies.
+    Args:
+        robot: The calibrated model, with the joints in use only.
 
-    `doubt` has a row for each of `WIDENINGS`: one, the speed, the acceleration, and the nearness to
-    rest, from 0 to 1. Each fades only as fast as the error that it caused leaves the filters.
+    Attributes:
+        table: The table of `BandSignals`.
     """
 
     def __init__(self, robot: Robot) -> None:
-        self.table: Array = np.zeros(_ROWS * robot.nv)
-        """Flat, with a row for each field of `Banded`."""
-        self.doubt[0] = 1.0
-        self._no_nearness = np.zeros(robot.nv)
+        self.table: Array = np.zeros(len(BandSignals._fields) * robot.nv)
+        self._zeros = np.zeros(robot.nv)
+        self.features[CONSTANT] = 1.0
         self.set_robot(robot)
 
     @property
     def sizes(self) -> Array:
-        return self.table.reshape(_ROWS, -1)[: len(BANDS)]
+        """The magnitude of the external torque in N·m or N, shape (3 bands, joints)."""
+        return self.table.reshape(-1, len(self._zeros))[: len(BANDS)]
 
     @property
-    def doubt(self) -> Array:
-        return self.table.reshape(_ROWS, -1)[len(BANDS) :]
+    def features(self) -> Array:
+        """A view of (1, |v|, |a|, stiction) in SI units, shape (4 features, joints)."""
+        return self.table.reshape(-1, len(self._zeros))[len(BANDS) :]
 
     def set_robot(self, robot: Robot) -> None:
-        self._drives = None
+        """Go on with `robot`, another model of the same joints, and keep the signals."""
+        self._coupling = None
         if robot.model.tree.is_coupled:
-            ratios, friction, _ = drives(robot)
+            # A joint's stiction is then the mean of its drives', weighted by their friction.
+            ratios, friction, _ = drive_losses(robot)
             shares = np.abs(ratios) * (friction + 1e-12)[:, None]
             units = [[joint_unit(robot.model.joint_of(body))] for body in robot.model.tree.bodies]
-            self._drives = ratios / units, (shares / shares.sum(axis=0)).T
-        is_own_drive = np.full(robot.nv, float(self._drives is None))
-        self._advance = jointwise(
-            robot,
-            _advance,
-            (is_own_drive, joint_units(robot) ** -2),
-            shared=1,
-            tables=(Banded, Filtered, Sample, Sample, Single),
-            result=Banded,
-        )
+            self._coupling = ratios / units, (shares / shares.sum(axis=0)).T
+        own_share = np.full(robot.nv, 0.0 if self._coupling else 1.0)
+        self._advance = jointwise(robot, _advance, (own_share, joint_units(robot) ** -2), shared=1)
 
     def restart(self) -> None:
-        self.doubt[1:] = 0.0
+        """Forget the past peaks of the features."""
+        self.features[SPEED:] = 0.0
 
     def advance(self, filters: Array, before: Array, after: Array, step: float) -> None:
-        """Takes the observer's filters, and the samples at the ends of the step."""
-        nearness = self._no_nearness
-        if self._drives is not None:
-            ratios, shares = self._drives
+        """Take in the step between two samples.
+
+        Args:
+            filters: The observer's table of `ObserverState`, after this step.
+            before: The table of `JointSample` at the step's start.
+            after: The same at its end.
+            step: The seconds that the step counts for.
+        """
+        stiction = self._zeros
+        if self._coupling is not None:
+            ratios, shares = self._coupling
             first, last = (ratios @ sample.reshape(3, -1)[1] for sample in (before, after))
-            nearness = shares @ _near_rest(np.maximum(first * last, 0.0))
-        fade = [math.exp(-PUSH_RATE * step)]
-        self.table = self._advance(fade, self.table, filters, before, after, nearness)
+            stiction = shares @ _stiction(np.maximum(first * last, 0.0))
+        decay = [math.exp(-PUSH_RATE * step)]
+        self.table = self._advance(decay, self.table, filters, before, after, stiction)
 
 
 def _advance(
-    constants: Values,
-    shared: Values,
-    was: Banded,
-    filtered: Filtered,
-    before: Sample,
-    after: Sample,
-    coupled_nearness: Single,
-) -> Banded:
-    (is_own_drive, per_square_unit), (fade,) = constants, shared
-    own_nearness = _near_rest(maximum(before.velocity * after.velocity * per_square_unit, 0.0))
-    nearness = is_own_drive * own_nearness + coupled_nearness.value
-    return Banded(
-        push=magnitude(filtered.slow),
-        bump=magnitude(filtered.external),
+    constants: Scalars,
+    shared: Scalars,
+    was: BandSignals,
+    observed: ObserverState,
+    before: JointSample,
+    after: JointSample,
+    coupled_stiction: OneRow,
+) -> BandSignals:
+    own_share, per_square_unit = constants
+    (decay,) = shared
+    own_stiction = _stiction(maximum(before.velocity * after.velocity * per_square_unit, 0.0))
+    return BandSignals(
+        push=magnitude(observed.slow),
+        bump=magnitude(observed.external),
         # When a contact ends, the slow part lags behind: that is no knock.
-        knock=minimum(magnitude(filtered.fast), magnitude(filtered.fast - filtered.slow)),
-        one=1.0,
-        speed=maximum(magnitude(after.velocity), was.speed * fade),
-        acceleration=maximum(magnitude(filtered.acceleration), was.acceleration * fade),
-        nearness=maximum(nearness, was.nearness * fade),
+        knock=minimum(magnitude(observed.fast), magnitude(observed.fast - observed.slow)),
+        constant=1.0,
+        speed=maximum(magnitude(after.velocity), was.speed * decay),
+        acceleration=maximum(magnitude(observed.acceleration), was.acceleration * decay),
+        stiction=maximum(own_share * own_stiction + coupled_stiction.value, was.stiction * decay),
     )
 
 
-def _near_rest(product: Any) -> Any:
+def _stiction(product: Any) -> Any:
     """From the product of the speeds at a step's ends, which is zero for a reversal within it."""
     return REST_SPEED**4 / (REST_SPEED**4 + product * product)
 
 
-def drives(robot: Robot) -> tuple[Array, Array, Array]:
-    """Each drive's speed by joint speed, as a matrix; its Coulomb friction; and its damping."""
+def drive_losses(robot: Robot) -> tuple[Array, Array, Array]:
+    """Describe the drive of each moving body, those of mimic joints included.
+
+    Args:
+        robot: The calibrated model, with the joints in use only.
+
+    Returns:
+        The matrix that gives the drives' speeds from the joints', shape (drives, joints); the
+        Coulomb friction in N·m or N, shape (drives,); and the viscous damping in N·m·s/rad or
+        N·s/m, shape (drives,).
+    """
     bodies = robot.model.tree.bodies
     ratios = np.zeros((len(bodies), robot.nv))
     for row, body in zip(ratios, bodies, strict=True):

@@ -1,5 +1,10 @@
-"""Turn the bands of the external torque into events."""
+"""Turn the bands of the external torque into events, by thresholds with hysteresis.
 
+A joint's *level* is the largest ratio of magnitude to threshold among its bands. An event starts
+when a level passes 1. It ends after 50 ms with every level under 0.7, or after 0.3 s under 1.
+"""
+
+from collections import deque
 from dataclasses import dataclass
 from functools import reduce
 from operator import mul
@@ -7,102 +12,126 @@ from operator import mul
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
-from robodyn_ros.dynamics.mechanism import Values
-from robodyn_ros.dynamics.scalars import maximum, minimum
-from robodyn_ros.estimation.collision.bands import Banded, Bands
-from robodyn_ros.estimation.collision.jointwise import Single, jointwise
-from robodyn_ros.model.joints import BANDS, WIDENINGS
+from robodyn_ros.dynamics.scalars import Scalars, maximum, minimum
+from robodyn_ros.estimation.collision.bands import Bands, BandSignals
+from robodyn_ros.estimation.collision.jointwise import OneRow, jointwise
+from robodyn_ros.model.joints import BANDS
 from robodyn_ros.robot import Robot
 
-_RELEASE = 0.7  # Of the threshold: below this for _QUIET seconds, an event is over.
-_QUIET = 0.05
-_HIGHEST = 1e300  # Of a level, which must not overflow however small a threshold is.
-_LINGER = 0.3  # It also ends after so long under the threshold, as when friction leaves an offset.
-_FELT = 0.8  # Of a threshold: beyond what free motion gives, so the link is at least this far out.
+_RELEASE_LEVEL = 0.7
+_RELEASE_TIME = 0.05
+_TIMEOUT = 0.3  # Friction may leave an offset that never falls below the release level.
+_HIGHEST_LEVEL = 1e300  # It must not overflow, however small a threshold is.
+_LOADED_LEVEL = 0.8  # Beyond what free motion gives, so the touched link is at least this far out.
 _NEGLIGIBLE = 0.05  # Of the strongest joint's level: a hard hit shakes the joints beyond it too.
+_NO_THRESHOLD = (np.inf, 0.0, 0.0, 0.0)
+_KEPT_EVENTS = 1000
 
 
 @dataclass(frozen=True)
 class Event:
-    """A contact. While it lasts, `end` is the latest time at which it was felt."""
+    """One contact.
+
+    Attributes:
+        start: The stamp at which a threshold was first passed, in s.
+        end: The latest stamp at which the contact was felt. It grows while the contact lasts.
+        link: The link that was probably touched: the child of the outermost joint that felt it.
+            A contact loads the joints between it and the base, and none beyond.
+        joints: The joints that passed a threshold.
+        peak: The largest external torque among those joints, in N·m or N.
+    """
 
     start: float
     end: float
     link: str
-    """The likely one: a contact loads the joints between it and the base, and none beyond."""
     joints: tuple[str, ...]
-    """Those that passed a threshold."""
     peak: float
-    """The largest external torque among them, in N·m or N."""
 
 
-def _level(coefficients: Values, _: Values, bands: Banded) -> Single:
-    """A joint's highest, among its bands."""
-    sizes, doubt = bands[: len(BANDS)], bands[len(BANDS) :]
+def _level(coefficients: Scalars, _: Scalars, signals: BandSignals) -> OneRow:
+    features = signals[len(BANDS) :]
     levels = (
-        size / sum(map(mul, coefficients[band * len(doubt) :], doubt))
-        for band, size in enumerate(sizes)
+        size / sum(map(mul, coefficients[band * len(features) :], features))
+        for band, size in enumerate(signals[: len(BANDS)])
     )
-    return Single(minimum(reduce(maximum, levels), _HIGHEST))
+    return OneRow(minimum(reduce(maximum, levels), _HIGHEST_LEVEL))
 
 
 class Detector:
-    """Thresholds with hysteresis. A level is a band's size over its threshold."""
+    """Compares the bands with the thresholds, and records the events.
+
+    Args:
+        robot: The model, with the joints in use only. Its calibration holds the thresholds.
+
+    Attributes:
+        in_contact: Whether an event is going on.
+        last_event: The last event that has ended. The monitor clears it to reset its latch.
+        finished: The events that have ended and were not taken yet, at most the last 1000.
+        untuned: The names of the joints that have no threshold.
+    """
 
     def __init__(self, robot: Robot) -> None:
-        self._top_levels, self._peaks = np.zeros((2, robot.nv))
         self.in_contact = False
+        self.last_event: Event | None = None
+        self.finished: deque[Event] = deque(maxlen=_KEPT_EVENTS)
+        self._top_levels, self._peaks = np.zeros((2, robot.nv))
         self._start = self._felt = self._exceeded = 0.0
         self.set_robot(robot)
 
     def set_robot(self, robot: Robot) -> None:
+        """Take the thresholds of `robot`, another model of the same joints. An event goes on."""
         self._joints = joints = robot.model.coordinate_joints()
         self.untuned = [joint.name for joint in joints if not joint.thresholds]
-        never = (np.inf,) + (0.0,) * (len(WIDENINGS) - 1)
-        table = [[joint.thresholds.get(band, never) for joint in joints] for band in BANDS]
-        self._coefficients = (
-            np.reshape(table, (len(BANDS), -1, len(WIDENINGS))).swapaxes(1, 2).copy()
-        )
-        self._levels = jointwise(
-            robot, _level, self._coefficients, shared=0, tables=(Banded,), result=Single
-        )
+        table = [[joint.thresholds.get(band, _NO_THRESHOLD) for joint in joints] for band in BANDS]
+        self._coefficients = np.swapaxes(table, 1, 2).copy()  # By band, feature and joint.
+        self._levels = jointwise(robot, _level, self._coefficients)
         depths = robot.model.tree.depths
         self._depths = [depths[robot.model.frames[joint.child].body] for joint in joints]
 
     def thresholds(self, bands: Bands) -> Array:
-        """A row for each band."""
-        limits: Array = np.add.reduce(self._coefficients * bands.doubt, axis=1)
+        """Return the thresholds at the features of `bands`, in N·m or N, shape (3, joints)."""
+        limits: Array = np.add.reduce(self._coefficients * bands.features, axis=1)
         return limits
 
-    def advance(self, stamp: float, bands: Bands, external_torque: Array) -> Event | None:
-        """Return an event if it has just ended."""
+    def advance(self, stamp: float, bands: Bands, external_torque: Array) -> None:
+        """Judge one sample, which may start, extend or end an event.
+
+        Args:
+            stamp: The sample's time, in s.
+            bands: Already advanced to this sample.
+            external_torque: In N·m or N, shape (joints,). It gives the event's peak.
+        """
         levels = self._levels([], bands.table)
         level = max(levels.tolist())
         if level > 1.0:
             self._exceeded = stamp
             if not self.in_contact:
-                self.in_contact, self._start = True, stamp
+                self.in_contact = True
+                self._start = stamp
                 self._top_levels[:] = self._peaks[:] = 0.0
         if not self.in_contact:
-            return None
-        if level > _RELEASE:
+            return
+        if level > _RELEASE_LEVEL:
             self._felt = stamp
             np.maximum(self._top_levels, levels, out=self._top_levels)
             np.maximum(self._peaks, np.abs(external_torque), out=self._peaks)
-        is_over = stamp - self._felt >= _QUIET or stamp - self._exceeded >= _LINGER
-        return self.close() if is_over else None
+        if stamp - self._felt >= _RELEASE_TIME or stamp - self._exceeded >= _TIMEOUT:
+            self.close()
 
-    def close(self) -> Event | None:
-        """End the present event, if there is one."""
-        event, self.in_contact = self.event(), False
-        return event
+    def close(self) -> None:
+        """End the present event, if there is one, and record it."""
+        if event := self.event():
+            self.in_contact = False
+            self.last_event = event
+            self.finished.append(event)
 
     def event(self) -> Event | None:
+        """Return the event that is going on, as far as it has come, or None."""
         if not self.in_contact:
             return None
         levels = self._top_levels
-        felt = np.flatnonzero(levels > max(_FELT, _NEGLIGIBLE * levels.max()))
-        outermost = max(felt.tolist(), key=lambda index: (self._depths[index], levels[index]))
+        loaded = np.flatnonzero(levels > max(_LOADED_LEVEL, _NEGLIGIBLE * levels.max()))
+        outermost = max(loaded.tolist(), key=lambda index: (self._depths[index], levels[index]))
         passed = np.flatnonzero(levels > 1.0)
         names = tuple(self._joints[index].name for index in passed)
         link = self._joints[outermost].child

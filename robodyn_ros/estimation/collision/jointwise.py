@@ -1,71 +1,70 @@
-"""Compile what is done to each joint at each sample: on so few values, NumPy is slow."""
+"""Compile what is done to each joint at each sample: on so few values, NumPy is slow.
+
+A *table* is a flat array with one row for each field of a named tuple, and one column for each
+joint. The named tuple is its layout, and also holds one joint's column.
+"""
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, get_type_hints
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from robodyn_ros._util.arrays import Array
-from robodyn_ros.dynamics.mechanism import Values
-from robodyn_ros.dynamics.scalars import Scalar
+from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.kernels.kernel import BoundKernel, Kernel, like
 from robodyn_ros.kernels.program import trace
 from robodyn_ros.robot import Robot
 
-JointFunction = Callable[..., Values]
-"""From one joint's constants, the values that all joints share, and its entries of each table."""
-Layout = Any
-"""A named tuple's class. A table has a row for each of its fields, and a column for each joint."""
 
-
-class Single(NamedTuple):
-    """The layout of a plain vector."""
+class OneRow(NamedTuple):
+    """The layout of a plain vector, with one value for each joint."""
 
     value: Scalar
 
 
-def rows_of(layout: Layout, robot: Robot) -> dict[str, slice]:
-    """Where each field lies in a flat table."""
-    return {name: slice(i * robot.nv, (i + 1) * robot.nv) for i, name in enumerate(layout._fields)}
+def row_slices(fields: tuple[str, ...], joints: int) -> dict[str, slice]:
+    """Say where each field's row lies in a table.
+
+    Args:
+        fields: The `_fields` of the table's layout.
+        joints: The number of columns.
+    """
+    return {name: slice(i * joints, (i + 1) * joints) for i, name in enumerate(fields)}
 
 
 def jointwise(
-    robot: Robot,
-    function: JointFunction,
-    constants: ArrayLike,
-    *,
-    shared: int,
-    tables: tuple[Layout, ...],
-    result: Layout,
+    robot: Robot, function: Callable[..., Scalars], constants: ArrayLike = (), shared: int = 0
 ) -> Callable[..., Array]:
-    """Return f(shared values, *tables), which applies `function` to each joint.
+    """Turn a function of one joint's scalars into a kernel over all joints.
 
-    Tables are passed flat, by rows. So are `constants` and the result. `shared` is a count.
+    Args:
+        robot: Gives the number of joints and the backend.
+        function: Called as function(constants, shared values, *columns) for one joint. The
+            annotations of its columns and of its result are the layouts of the tables.
+        constants: What stays the same from call to call, with the joints along the last axis.
+        shared: How many values of each call are common to all joints, such as the time step.
+
+    Returns:
+        kernel(shared values, *tables), which returns the result's table.
     """
     values = np.ravel(constants).tolist()
-    kernel = _kernel(function, robot.nv, len(values), shared, tables, result)
+    kernel = _kernel(function, robot.nv, len(values), shared)
     return BoundKernel(kernel, values, like(robot.backend)).fastest_call()
 
 
 @functools.lru_cache(maxsize=32)
-def _kernel(
-    function: JointFunction,
-    joints: int,
-    constant_count: int,
-    shared: int,
-    tables: tuple[Layout, ...],
-    result: Layout,
-) -> Kernel:
-    def apply(constants: Values, common: Values, *given: Values) -> Values:
+def _kernel(function: Callable[..., Scalars], joints: int, constants: int, shared: int) -> Kernel:
+    _, _, *layouts, result = get_type_hints(function).values()
+
+    def apply(fixed: Scalars, common: Scalars, *tables: Scalars) -> Scalars:
         columns = []
         for j in range(joints):
-            own = (layout(*table[j::joints]) for layout, table in zip(tables, given, strict=True))
-            columns.append(function(constants[j::joints], common, *own))
+            own = (layout(*table[j::joints]) for layout, table in zip(layouts, tables, strict=True))
+            columns.append(function(fixed[j::joints], common, *own))
         return [value for row in zip(*columns, strict=True) for value in row]
 
-    inputs = {'the step': shared} | {
-        f'table {i}': len(layout._fields) * joints for i, layout in enumerate(tables)
-    }
-    return Kernel(trace(apply, constant_count, inputs, (len(result._fields) * joints,)))
+    sizes = {f'table {i}': len(layout._fields) * joints for i, layout in enumerate(layouts)}
+    inputs = {'the step': shared, **sizes}
+    return Kernel(trace(apply, constants, inputs, (len(result._fields) * joints,)))

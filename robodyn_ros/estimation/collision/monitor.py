@@ -1,7 +1,6 @@
 """`CollisionMonitor`: the one class that both the node and a replay feed with joint states."""
 
 import math
-from collections import deque
 from collections.abc import Collection
 from enum import IntEnum
 from itertools import compress
@@ -12,26 +11,29 @@ from numpy.typing import ArrayLike
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import ArgumentError, RobodynError, listing
-from robodyn_ros.estimation.collision.bands import Bands
+from robodyn_ros.estimation.collision.bands import SPEED, Bands
 from robodyn_ros.estimation.collision.detector import Detector, Event
 from robodyn_ros.estimation.collision.observer import LAG, MomentumObserver
 from robodyn_ros.estimation.collision.wrench import WrenchEstimator
-from robodyn_ros.model.drive import TORQUE_FIELDS
+from robodyn_ros.model.drive import DRIVE_FIELDS
+from robodyn_ros.model.model import Model
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.terms import TERMS
 
 SETTLING = 0.25
-"""Seconds after a start, a gap or a new payload before anything is decided."""
-_GAP, _GAP_STEPS = 0.1, 5.0
+"""Seconds after a start, a gap or a new model before anything is decided."""
+_GAP = 0.1  # A step is a gap if it is longer than these seconds,
+_GAP_STEPS = 5.0  # and than these many usual steps.
 _HEAVIEST_STEP = 2.5  # In usual steps: two samples around a hiccup are no surer than any others.
 _MOST_REPEATS = 100
-_STILL_SPEED, _STILL_PEAK = 0.01, 0.1
-_KEPT_EVENTS = 1000
-_drive_of = attrgetter(*TORQUE_FIELDS, 'position_offset', 'scale', 'offset', 'coupling')
+_FIELDS = ('position', 'velocity', 'effort')
+_STILL_SPEED = 0.01  # For a tare, in rad/s or m/s: the highest smoothed speed,
+_STILL_PEAK = 0.1  # and the highest recent one.
+_joint_values = attrgetter(*DRIVE_FIELDS, 'mimic')
 
 
 class State(IntEnum):
-    """As in robodyn_interfaces/Collision."""
+    """Whether the arm is in contact. The numbers are those of robodyn_interfaces/Collision."""
 
     UNKNOWN = 0
     CLEAR = 1
@@ -39,15 +41,27 @@ class State(IntEnum):
 
 
 class TareError(RobodynError):
-    """A tare is refused."""
+    """A tare is refused, because the arm moves, is in contact, or has no estimate yet."""
 
 
 class CollisionMonitor:
-    """Estimates external torque and detects contacts. Not safe to share between threads.
+    """Estimates the external torque on an arm and detects contacts, one joint state at a time.
 
-    Thresholds come from the robot's calibration. `measured_terms` are those that the driver's
-    effort includes. `effort_cutoff` is the driver's first-order low-pass on effort in Hz: by
-    default the calibration's, and zero for none.
+    Vectors have the shape (joints,), in the order of `robot.joint_names`. Torques are in N·m, or
+    in N on a sliding joint. A monitor is not safe to share between threads.
+
+    Args:
+        robot: The model, with the joints in use only. Its calibration holds the thresholds.
+        measured_terms: Those of `TERMS` that the driver's effort includes.
+        effort_cutoff: Of the driver's first-order low-pass on effort, in Hz. Zero means no filter,
+            and None takes each joint's from the calibration.
+
+    Attributes:
+        bands: The signals that are compared with `thresholds`.
+
+    Raises:
+        ArgumentError: The robot has no joint or one with several coordinates, a term is unknown,
+            or `effort_cutoff` is negative or not finite.
     """
 
     def __init__(
@@ -68,23 +82,34 @@ class CollisionMonitor:
         self._observer = MomentumObserver(robot, measured_terms, effort_cutoff)
         self._detector = Detector(robot)
         self._wrenches: dict[str, WrenchEstimator] = {}
-        self._sample, self._next = np.zeros((2, 3, robot.nv))
+        self._sample, self._spare = np.zeros((2, 3, robot.nv))
         self._stamp: float | None = None
-        self._usual_step, self._repeats = 0.0, 0
+        self._usual_step = 0.0
+        self._repeats = 0
         self._fault: str | None = 'no joint state has arrived'
         self._effort_fault: str | None = None
-        self._last_event: Event | None = None
-        self._finished: deque[Event] = deque(maxlen=_KEPT_EVENTS)
         self.bands = Bands(robot)
 
     def update(
         self, stamp: float, position: ArrayLike, velocity: ArrayLike, effort: ArrayLike | None
     ) -> bool:
-        """Take in one sample, with its own stamp in seconds.
+        """Take in one joint state.
 
-        Returns False if it told nothing new: a duplicate, a straggler, or one with missing values.
+        A value that is absent or not finite makes the state UNKNOWN, as does a gap in time.
+
+        Args:
+            stamp: When it was measured, in s, on any one clock.
+            position: In rad or m.
+            velocity: In rad/s or m/s.
+            effort: In the driver's unit. Without it, only `predicted_effort` is followed.
+
+        Returns:
+            False if it told nothing new: it is a duplicate, is out of order, or lacks values.
+
+        Raises:
+            ArgumentError: A vector is neither empty nor as long as the robot has joints.
         """
-        if not self._load(stamp, position, velocity, effort):
+        if not self._load(stamp, (position, velocity, effort)):
             return False
         # Whole microseconds are all that an epoch stamp holds.
         step = math.inf if self._stamp is None else round((stamp - self._stamp) * 1e6) / 1e6
@@ -94,32 +119,40 @@ class CollisionMonitor:
             if self._repeats >= _MOST_REPEATS:
                 self._restart("the joint states' stamps do not advance")
             return False
-        before, after = self._sample, self._next
-        self._sample, self._next, self._stamp, self._repeats = after, before, float(stamp), 0
+        self._sample, self._spare = self._spare, self._sample
+        self._stamp = float(stamp)
+        self._repeats = 0
         if abs(step) > gap:
             self._restart(self._effort_fault)
             if 0.0 < step < 1.0:  # So that a slow driver's steps come to count as usual.
                 self._usual_step += 0.1 * (gap - self._usual_step)
             return self._effort_fault is None
 
-        observer, self._fault = self._observer, self._effort_fault
+        self._fault = self._effort_fault
+        observer = self._observer
         weight = min(step, _HEAVIEST_STEP * self._usual_step) if observer.age >= SETTLING else step
         self._usual_step += max(0.02, weight / (observer.age + weight)) * (step - self._usual_step)
-        before, after = before.ravel(), after.ravel()
+        before = self._spare.ravel()
+        after = self._sample.ravel()
         observer.advance(before, after, step, weight)
         if self._fault:
             return False
         self.bands.advance(observer.filters, before, after, weight)
         if observer.age >= SETTLING:
-            self._keep(self._detector.advance(self._stamp, self.bands, observer.row('external')))
+            self._detector.advance(self._stamp, self.bands, observer.row('external'))
         return True
 
     def interrupt(self, reason: str) -> None:
-        """Say that the data is stale or has ended. The state is UNKNOWN until more arrives."""
+        """Declare the data stale. Any event ends, and the state is UNKNOWN until more arrives.
+
+        Args:
+            reason: What the property `reason` says meanwhile.
+        """
         self._restart(reason)
 
     @property
     def state(self) -> State:
+        """CONTACT during an event; CLEAR if `is_ready` and every joint is tuned; else UNKNOWN."""
         if self._detector.in_contact:
             return State.CONTACT
         return State.CLEAR if self.is_ready and not self._detector.untuned else State.UNKNOWN
@@ -135,26 +168,39 @@ class CollisionMonitor:
 
     @property
     def is_ready(self) -> bool:
-        """Whether the estimates below hold, which needs no thresholds."""
+        """Whether `external_torque` and `wrench` are valid. That needs no thresholds."""
         return self.can_predict and self._effort_fault is None
 
     @property
     def can_predict(self) -> bool:
-        """Whether `predicted_effort` holds, which needs no measured effort either."""
+        """Whether `predicted_effort` is valid. That needs no measured effort either."""
         return self._observer.age >= SETTLING
 
     @property
     def external_torque(self) -> Array:
-        """Model torque minus measured torque, which is Jᵀw."""
+        """The joint torque Jᵀw of a contact: the model's minus the measured one, 30 ms late."""
         return np.array(self._observer.row('external'))
 
     @property
     def predicted_effort(self) -> Array:
-        """In the driver's units."""
+        """What the driver should report without contact, in the driver's unit."""
         return self._observer.predicted_effort(self._sample[0], self._sample[1])
 
     def wrench(self, link: str) -> Array:
-        """The external torque as a wrench on `link`, in its frame. Bounded near a singularity."""
+        """Express the external torque as a wrench on one link, by solving Jᵀw = τ.
+
+        Near a singularity, the direction that the joints cannot feel fades to zero.
+
+        Args:
+            link: The link on which the contact is taken to be.
+
+        Returns:
+            The force in N and then the torque in N·m that the world applies, shape (6,), in the
+            link's frame and at its origin.
+
+        Raises:
+            ArgumentError: The robot has no such link.
+        """
         if link not in self._wrenches:
             self._wrenches[link] = WrenchEstimator(self._robot, link)
         # The torque is filtered, so it belongs to where the arm was a moment ago.
@@ -163,47 +209,63 @@ class CollisionMonitor:
 
     @property
     def thresholds(self) -> Array:
-        """For `bands.sizes` at this sample; infinite where there is none."""
+        """The present limits on `bands.sizes`, shape (3, joints); infinite where none is set."""
         return self._detector.thresholds(self.bands)
 
     @property
     def event(self) -> Event | None:
         """The present contact, or else the last one since `reset`."""
-        return self._detector.event() or self._last_event
+        return self._detector.event() or self._detector.last_event
 
     @property
     def latched(self) -> bool:
         """Whether there has been a contact since `reset`."""
-        return self._detector.in_contact or self._last_event is not None
+        return self._detector.in_contact or self._detector.last_event is not None
 
     def take_events(self) -> list[Event]:
-        """The events that have ended since the last call."""
-        return [self._finished.popleft() for _ in range(len(self._finished))]
+        """Remove and return the events that have ended, oldest first: at most the last 1000."""
+        finished = self._detector.finished
+        return [finished.popleft() for _ in range(len(finished))]
 
     def reset(self) -> None:
         """Clear the latch. A contact that goes on keeps it set."""
-        self._last_event = None
+        self._detector.last_event = None
 
     def tare(self) -> Array:
-        """Take the present external torque as zero, and return all that is now subtracted."""
+        """Take the present external torque as zero.
+
+        Returns:
+            The whole torque that is now subtracted, earlier tares included.
+
+        Raises:
+            TareError: The arm is in contact or moves, or `is_ready` is false.
+        """
         observer = self._observer
         if self._detector.in_contact:
             raise TareError('no tare during a contact')
         if not self.is_ready:
             raise TareError(f'no tare while {self._fault or "the observer is settling"}')
-        speed, peak = np.abs(observer.row('velocity')), self.bands.doubt[1]
-        is_moving = (speed > _STILL_SPEED) | (peak > _STILL_PEAK)
+        speed = np.abs(observer.row('velocity'))
+        is_moving = (speed > _STILL_SPEED) | (self.bands.features[SPEED] > _STILL_PEAK)
         if is_moving.any():
             names = listing(np.array(self._robot.joint_names)[is_moving])
             raise TareError(f'no tare while the arm moves: {names}')
         observer.set_tare(observer.tare + observer.row('slow'))
-        return observer.tare
+        return observer.tare.copy()
 
     def set_robot(self, robot: Robot, measured_terms: Collection[str] | None = None) -> None:
-        """Go on with another model of the same joints, as when a gripper has moved.
+        """Go on with another model of the same joints. The latch stays.
 
-        A new payload, calibration or `measured_terms` also clears the tare, and lets the observer
-        settle again. The latch stays.
+        If only the thresholds, the limits or the positions of held joints differ, as when a
+        gripper has moved, nothing else changes. Any other change to the predicted effort could
+        pass for a contact. It ends any event, clears the tare, and lets the observer settle again.
+
+        Args:
+            robot: The new model, with its calibration.
+            measured_terms: As for the constructor. None keeps the present ones.
+
+        Raises:
+            ArgumentError: The joint names differ, or a term is unknown. Nothing has changed then.
         """
         if robot.joint_names != self._robot.joint_names:
             raise ArgumentError('the new robot has other joints: it needs a monitor of its own')
@@ -211,62 +273,54 @@ class CollisionMonitor:
         self._observer.set_robot(robot, old_terms if measured_terms is None else measured_terms)
         self.bands.set_robot(robot)
         self._detector.set_robot(robot)
-        if self._observer.terms != old_terms or not _predicts_the_same(robot, self._robot):
+        if self._observer.terms != old_terms or not _same_effort(robot.model, self._robot.model):
             self._observer.set_tare(np.zeros(robot.nv))
             self._restart(self._fault)
             self._stamp = None
         self._robot = robot
         self._wrenches.clear()
 
-    def _load(
-        self, stamp: float, position: ArrayLike, velocity: ArrayLike, effort: ArrayLike | None
-    ) -> bool:
-        sample, names = self._next, ('position', 'velocity', 'effort')
-        for row, values in enumerate((position, velocity, effort)):
+    def _load(self, stamp: float, vectors: tuple[ArrayLike | None, ...]) -> bool:
+        """Copy a sample to the spare buffer, and return whether its motion can be followed."""
+        sample = self._spare
+        for row, values in enumerate(vectors):
             count = 0 if values is None else len(values)  # type: ignore[arg-type]
             if count not in (0, sample.shape[1]):
-                raise ArgumentError(f'{names[row]} has {count} values, not {sample.shape[1]}')
+                raise ArgumentError(f'{_FIELDS[row]} has {count} values, not {sample.shape[1]}')
             sample[row] = values if count else math.nan
-        # Squares overflow for garbage that is finite, but would overflow in the dynamics.
-        if np.vdot(sample, sample) < 1e100 and abs(stamp) < 1e100:
-            self._note_effort(None)
-            return True
-        missing = ~(np.abs(sample) < 1e40)
-        row = int(missing.any(axis=1).argmax())
-        cause = f'{names[row]} for {listing(compress(self._robot.joint_names, missing[row]))}'
-        fault = f'the joint states have no {cause if abs(stamp) < 1e100 else "stamp"}'
-        if names[row] != 'effort' or not abs(stamp) < 1e100:
-            self._restart(fault)
+        if not abs(stamp) < 1e100:
+            self._restart('the joint states have no stamp')
             return False
-        # The motion is still followed, for `predicted_effort`.
-        sample[row] = 0.0
-        self._note_effort(fault)
-        return True
-
-    def _note_effort(self, fault: str | None) -> None:
+        fault = None
+        # Squares overflow for garbage that is finite, but would overflow in the dynamics.
+        if not np.vdot(sample, sample) < 1e100:
+            missing = ~(np.abs(sample) < 1e40)
+            row = int(missing.any(axis=1).argmax())
+            names = listing(compress(self._robot.joint_names, missing[row]))
+            fault = f'the joint states have no {_FIELDS[row]} for {names}'
+            if _FIELDS[row] != 'effort':
+                self._restart(fault)
+                return False
+            sample[row] = 0.0  # The motion is still followed, for `predicted_effort`.
         if fault != self._effort_fault:
-            self._effort_fault, self._stamp = fault, None
+            self._effort_fault = fault
+            self._stamp = None
             self._restart(fault)
+        return True
 
     def _restart(self, fault: str | None) -> None:
         self._fault = fault
-        self._observer.restart()
+        self._observer.age = 0.0
         self.bands.restart()
-        self._keep(self._detector.close())
-
-    def _keep(self, event: Event | None) -> None:
-        if event is not None:
-            self._last_event = event
-            self._finished.append(event)
+        self._detector.close()
 
 
-def _predicts_the_same(one: Robot, other: Robot) -> bool:
-    a, b = one.model, other.model
-    is_shared = a.links is b.links and a.payloads is b.payloads
-    drives, others = (list(map(_drive_of, model.coordinate_joints())) for model in (a, b))
-    return (
-        (is_shared or np.array_equal(a.body_inertias(), b.body_inertias()))
-        and np.array_equal(a.base, b.base)
-        and np.array_equal(a.gravity, b.gravity)
-        and drives == others
-    )
+def _same_effort(a: Model, b: Model) -> bool:
+    """Whether two models predict the same effort, apart from where they hold unused joints."""
+    if not (np.array_equal(a.base, b.base) and np.array_equal(a.gravity, b.gravity)):
+        return False
+    if a.links is b.links and a.joints is b.joints and a.payloads is b.payloads:
+        return True  # The quick answer, for a gripper that moves at every sample.
+    ours, theirs = ([_joint_values(m.joint_of(body)) for body in m.tree.bodies] for m in (a, b))
+    same_joints = a.tree == b.tree and ours == theirs
+    return same_joints and np.array_equal(a.body_inertias(), b.body_inertias())

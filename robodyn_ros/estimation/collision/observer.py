@@ -5,8 +5,12 @@ midpoint rule and with dM/dt = C + Cᵀ, it becomes
 
     τ_ext Δt = M Δv + (C v + g + losses - τ) Δt,
 
-which is one call of the inverse dynamics. The estimate moves toward τ_ext at a rate K, so Δv only
-ever enters as about K M Δv: no acceleration is measured, and a short step amplifies no noise.
+which is one call of the inverse dynamics. The observer's output r follows τ_ext at the rate K:
+
+    dr/dt = K (τ_ext - r).
+
+So Δv only ever enters as about K M Δv: no acceleration is measured, and a short step amplifies no
+noise. The measured torque is τ = (effort - offset) / scale.
 """
 
 import math
@@ -16,22 +20,23 @@ from typing import NamedTuple
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
-from robodyn_ros.dynamics.mechanism import Values
-from robodyn_ros.dynamics.scalars import Scalar
-from robodyn_ros.estimation.collision.jointwise import Single, jointwise, rows_of
+from robodyn_ros.dynamics.scalars import Scalar, Scalars
+from robodyn_ros.estimation.collision.jointwise import OneRow, jointwise, row_slices
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.terms import TERMS, Terms
 
 GAIN = 100.0
-"""K, in 1/s."""
-PUSH_RATE, BUMP_RATE = 15.0, 50.0
-"""Of the two further low-pass filters that follow, in 1/s."""
+"""The observer's gain K, in 1/s."""
+PUSH_RATE = 15.0
+"""The rate of the slow low-pass filter on the observer's output, in 1/s."""
+BUMP_RATE = 50.0
+"""The rate of the low-pass filter that gives the published external torque, in 1/s."""
 LAG = 1 / GAIN + 1 / BUMP_RATE
-"""Of `external_torque`, in seconds."""
+"""How far the published external torque lags behind the true one, in s."""
 
 
-class Sample(NamedTuple):
-    """Of one joint. Like those below, it also names the rows of a flat table of all joints."""
+class JointSample(NamedTuple):
+    """One joint's measured position, velocity and effort, in SI units and the driver's unit."""
 
     position: Scalar
     velocity: Scalar
@@ -45,8 +50,16 @@ class _Midpoint(NamedTuple):
     effort: Scalar
 
 
-class Filtered(NamedTuple):
-    """`external` and `slow` both follow `fast`."""
+class ObserverState(NamedTuple):
+    """One joint's filter states.
+
+    Attributes:
+        slow: `fast`, low-passed at `PUSH_RATE`.
+        external: `fast`, low-passed at `BUMP_RATE`.
+        fast: The observer's output r, in N·m or N.
+        acceleration: In rad/s² or m/s², low-passed at `PUSH_RATE`.
+        velocity: In rad/s or m/s, low-passed at `PUSH_RATE`.
+    """
 
     slow: Scalar
     external: Scalar
@@ -55,8 +68,9 @@ class Filtered(NamedTuple):
     velocity: Scalar
 
 
-def _midpoint(_: Values, shared: Values, before: Sample, after: Sample) -> _Midpoint:
-    (step,), velocity = shared, 0.5 * (before.velocity + after.velocity)
+def _midpoint(_: Scalars, shared: Scalars, before: JointSample, after: JointSample) -> _Midpoint:
+    (step,) = shared
+    velocity = 0.5 * (before.velocity + after.velocity)
     return _Midpoint(
         position=after.position - 0.5 * step * velocity,  # A mean is wrong where an angle wraps.
         velocity=velocity,
@@ -66,12 +80,14 @@ def _midpoint(_: Values, shared: Values, before: Sample, after: Sample) -> _Midp
 
 
 def _filter(
-    reading: Values, shares: Values, was: Filtered, middle: _Midpoint, model: Single
-) -> Filtered:
-    (scale, bias), (gain, push, bump) = reading, shares
+    sensor: Scalars, shares: Scalars, was: ObserverState, middle: _Midpoint, model: OneRow
+) -> ObserverState:
+    """Move each filter toward its input, by its share of the way."""
+    scale, bias = sensor
+    gain, push, bump = shares
     residual = model.value - middle.effort / scale + bias
     fast = was.fast + gain * (residual - was.fast)
-    return Filtered(
+    return ObserverState(
         slow=was.slow + push * (fast - was.slow),
         external=was.external + bump * (fast - was.external),
         fast=fast,
@@ -81,23 +97,48 @@ def _filter(
 
 
 class MomentumObserver:
+    """Estimates the external torque on each joint, one step at a time.
+
+    Args:
+        robot: The calibrated model, with the joints in use only.
+        terms: Those of `TERMS` that the driver's effort includes.
+        effort_cutoff: Of the driver's first-order low-pass on effort, in Hz. Zero means no filter,
+            and None takes each joint's from the calibration.
+
+    Attributes:
+        filters: The table of `ObserverState`.
+        tare: What is subtracted from the external torque, in N·m or N, shape (joints,).
+        age: The seconds observed so far. Set it to zero to restart: the next step then overwrites
+            every filter.
+        terms: As last given.
+    """
+
     def __init__(self, robot: Robot, terms: Collection[str], effort_cutoff: float | None) -> None:
         self._effort_cutoff = effort_cutoff
-        self.filters: Array = np.zeros(len(Filtered._fields) * robot.nv)
-        """A flat table, with a row for each field of `Filtered`."""
-        self._rows = rows_of(Filtered, robot)
-        self._middle_rows = rows_of(_Midpoint, robot)
+        self.filters: Array = np.zeros(len(ObserverState._fields) * robot.nv)
+        self._rows = row_slices(ObserverState._fields, robot.nv)
+        self._middle_rows = row_slices(_Midpoint._fields, robot.nv)
         self._driver_torque: Array = np.zeros(robot.nv)
-        self._tare: Array = np.zeros(robot.nv)
+        self.tare: Array = np.zeros(robot.nv)
         self.age = 0.0
-        """The seconds observed since the start or the last restart."""
         self.set_robot(robot, terms)
 
     def row(self, name: str) -> Array:
-        """One field of `Filtered`, for all joints."""
+        """Return a view of the field `name` of `ObserverState`, shape (joints,)."""
         return self.filters[self._rows[name]]
 
     def set_robot(self, robot: Robot, terms: Collection[str]) -> None:
+        """Go on with another model, and keep the filters and the tare.
+
+        The caller must restart the observer if the new model predicts another effort.
+
+        Args:
+            robot: A model of the same joints.
+            terms: Those of `TERMS` that the driver's effort includes.
+
+        Raises:
+            ArgumentError: A term is unknown. Nothing has changed then.
+        """
         self._model_torque: Callable[[Array, Array, Array], Array] = (
             robot.inverse_dynamics if set(terms) == set(TERMS) else Terms(robot, terms).torque
         )
@@ -107,49 +148,41 @@ class MomentumObserver:
         self._scale = np.array([joint.scale for joint in joints])
         self._offset = np.array([joint.offset for joint in joints])
         self._robot = robot
-        self._midpoint = jointwise(
-            robot, _midpoint, (), shared=1, tables=(Sample, Sample), result=_Midpoint
-        )
-        self.set_tare(self._tare)
-        cutoffs = [
-            j.effort_cutoff if self._effort_cutoff is None else self._effort_cutoff for j in joints
-        ]
-        rates = np.array([math.tau * cutoff or math.inf for cutoff in cutoffs])
-        self._driver_rates = -rates if any(cutoffs) else None
-
-    def restart(self) -> None:
-        self.age = 0.0
-
-    @property
-    def tare(self) -> Array:
-        return self._tare.copy()
+        self._midpoint = jointwise(robot, _midpoint, shared=1)
+        self.set_tare(self.tare)
+        given = self._effort_cutoff
+        cutoffs = [joint.effort_cutoff if given is None else given for joint in joints]
+        self._is_filtered = any(cutoffs)
+        self._driver_poles = np.array([-math.tau * (cutoff or math.inf) for cutoff in cutoffs])
 
     def set_tare(self, tare: Array) -> None:
-        """Subtract `tare` from the external torque, as if it always had been."""
+        """Subtract a constant from the external torque, as if it always had been.
+
+        Args:
+            tare: In N·m or N, shape (joints,). It replaces the previous one.
+        """
         for name in ('slow', 'external', 'fast'):
-            self.row(name)[:] -= tare - self._tare
-        self._tare = tare
-        reading = self._scale, self._offset / self._scale - tare
-        self._filter = jointwise(
-            self._robot,
-            _filter,
-            reading,
-            shared=3,
-            tables=(Filtered, _Midpoint, Single),
-            result=Filtered,
-        )
+            self.row(name)[:] -= tare - self.tare
+        self.tare = tare
+        bias = self._offset / self._scale - tare
+        self._filter = jointwise(self._robot, _filter, (self._scale, bias), shared=3)
 
     def advance(self, before: Array, after: Array, step: float, weight: float) -> None:
-        """Take in a step between two samples, each a flat table of `Sample`.
+        """Take in the step between two samples.
 
-        It counts as `weight` seconds in the filters.
+        Args:
+            before: The table of `JointSample` at the step's start.
+            after: The same at its end.
+            step: The time between them, in s, above zero.
+            weight: The seconds that the step counts for in the filters.
         """
-        middle, rows = self._midpoint([step], before, after), self._middle_rows
+        middle = self._midpoint([step], before, after)
+        rows = self._middle_rows
         torque = self._model_torque(
             middle[rows['position']], middle[rows['velocity']], middle[rows['acceleration']]
         )
-        if self._driver_rates is not None:
-            torque = self._as_the_driver_filters(torque, step)
+        if self._is_filtered:
+            torque = self._advance_driver_filter(torque, step)
         self.age += weight
         shares = [-math.expm1(-rate * weight) for rate in (GAIN, PUSH_RATE, BUMP_RATE)]
         if self.age < 2 / PUSH_RATE:
@@ -158,21 +191,30 @@ class MomentumObserver:
         self.filters = self._filter(shares, self.filters, middle, torque)
 
     def predicted_effort(self, position: Array, velocity: Array) -> Array:
-        """What the driver should report, at the smoothed acceleration."""
+        """Predict what the driver reports without contact: scale · (torque - tare) + offset.
+
+        The torque is the model's at the smoothed acceleration. If the driver filters its effort,
+        it is the model's torque so far, filtered in the same way.
+
+        Args:
+            position: The latest, in rad or m, shape (joints,).
+            velocity: The latest, in rad/s or m/s, shape (joints,).
+
+        Returns:
+            The effort in the driver's unit, shape (joints,).
+        """
         torque = self._driver_torque
-        if self._driver_rates is None:
+        if not self._is_filtered:
             torque = self._model_torque(position, velocity, self.row('acceleration'))
-        effort: Array = self._scale * (torque - self._tare) + self._offset
+        effort: Array = self._scale * (torque - self.tare) + self._offset
         return effort
 
-    def _as_the_driver_filters(self, torque: Array, step: float) -> Array:
-        """A first-order low-pass, averaged over the step as the measured effort is."""
-        assert self._driver_rates is not None
-        exponents = self._driver_rates * step
+    def _advance_driver_filter(self, torque: Array, step: float) -> Array:
+        """Low-pass the torque as the driver does, and return its mean over the step."""
+        exponents = self._driver_poles * step
         share = -np.expm1(exponents)
         before = self._driver_torque if self.age else torque
-        self._driver_torque = before + np.maximum(share, step / (self.age + step)) * (
-            torque - before
-        )
-        mean: Array = torque + (torque - before) * share / exponents
+        change = torque - before
+        self._driver_torque = before + np.maximum(share, step / (self.age + step)) * change
+        mean: Array = torque + change * share / exponents
         return mean

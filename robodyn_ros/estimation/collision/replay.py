@@ -1,17 +1,17 @@
 """Feed a log to a monitor, as the node feeds it joint states."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.estimation.collision.monitor import CollisionMonitor
 from robodyn_ros.estimation.velocity import next_velocity
 from robodyn_ros.logs.log import Log
 from robodyn_ros.robot import Robot
 
-_MOVED = 1e-3
-_BLOCK = 1024
+_HELD_TOLERANCE = 1e-3  # In rad or m: a held joint that moved less is not worth a new model.
+_ROWS_PER_REPORT = 1024
 
 
 def replay(
@@ -20,37 +20,41 @@ def replay(
     log: Log,
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> Iterator[int]:
-    """Yield each row's index once the monitor has taken it in. The labels are never read.
+    """Give a monitor each sample of a log in turn, and interrupt it at the end.
 
-    `robot` is the whole robot: joints that are not in use follow their last known position.
+    The log's contact labels are never read.
+
+    Args:
+        monitor: Made for `log.robot(robot)`.
+        robot: The whole calibrated robot. Its joints that are not in use, such as a gripper's,
+            follow their last known position in the log.
+        log: The samples.
+        progress: Called now and then with the fraction that is done, from 0 to 1.
+
+    Yields:
+        Each row's index, once the monitor has taken it in.
     """
-    log = _with_live_velocities(log)
-    others = list(log.others)
-    held = [np.inf] * len(others)
-    for start in range(0, len(log), _BLOCK):
-        block = log[start : start + _BLOCK]
-        samples = np.stack([block.position, block.velocity, block.effort], axis=1)
-        positions = np.reshape(list(block.others.values()), (-1, len(block))).T.tolist()
-        for row, stamp in enumerate(block.time.tolist()):
-            if any(abs(a - b) > _MOVED for a, b in zip(positions[row], held, strict=True)):
-                held = positions[row]
-                monitor.set_robot(
-                    robot.with_joints(log.joints, dict(zip(others, held, strict=True)))
-                )
-            monitor.update(stamp, *samples[row])
-            yield start + row
-        progress((start + len(block)) / len(log))
+    held = dict.fromkeys(log.others, np.inf)
+    velocity = _causal_velocity(log)
+    for row, stamp in enumerate(map(float, log.time)):
+        if any(abs(log.others[name].item(row) - held[name]) > _HELD_TOLERANCE for name in held):
+            held = {name: positions.item(row) for name, positions in log.others.items()}
+            monitor.set_robot(robot.with_joints(log.joints, held))
+        monitor.update(stamp, log.position[row], velocity[row], log.effort[row])
+        yield row
+        if not row % _ROWS_PER_REPORT:
+            progress(row / len(log))
+    progress(1.0)
     monitor.interrupt('the log has ended')
 
 
-def _with_live_velocities(log: Log) -> Log:
+def _causal_velocity(log: Log) -> Array:
     """A log's derived velocities look ahead. Thresholds set on them are too low for the node's."""
-    if not log.without_velocity:
-        return log
-    velocity, steps = log.velocity.copy(), np.diff(log.time).tolist()
+    velocity = log.velocity.copy() if log.without_velocity else log.velocity
     for column in map(log.joints.index, log.without_velocity):
         speeds = [float(velocity[0, column])]
-        for moved, step in zip(np.diff(log.position[:, column]).tolist(), steps, strict=True):
+        moves = np.diff(log.position[:, column]).tolist()
+        for moved, step in zip(moves, np.diff(log.time).tolist(), strict=True):
             speeds.append(next_velocity(speeds[-1], moved, step))
         velocity[:, column] = speeds
-    return replace(log, velocity=velocity)
+    return velocity

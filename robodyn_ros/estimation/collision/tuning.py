@@ -1,4 +1,13 @@
-"""Set zero offsets and collision thresholds from motion without contact."""
+"""Set zero offsets and collision thresholds from motion without contact.
+
+For each band of each joint, non-negative least squares fits the band's magnitude m to the features
+f = (1, |v|, |a|, stiction), which gives a trend w·f. The threshold's coefficients are
+
+    c = w · max(margin · peak(m / w·f), crest factor · RMS(m / w·f)),
+
+where the ratios include those of five folds, each against the trend of the other four. Allowances
+for friction, which one log cannot show, come on top.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -6,56 +15,60 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from robodyn_ros._util.arrays import Array
+from robodyn_ros._util.arrays import Array, Indices
 from robodyn_ros._util.optional import require
 from robodyn_ros.errors import Problem, listing
-from robodyn_ros.estimation.collision.bands import drives
+from robodyn_ros.estimation.collision import bands
 from robodyn_ros.estimation.collision.monitor import CollisionMonitor
 from robodyn_ros.estimation.collision.replay import replay
 from robodyn_ros.logs.log import Log, LogError
 from robodyn_ros.model.calibration import Calibration
-from robodyn_ros.model.joints import BANDS, WIDENINGS
+from robodyn_ros.model.joints import BANDS
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.axes import joint_unit
 from robodyn_ros.robot.terms import TERMS
 
 MARGIN = 1.4
+"""The default ratio of a threshold to the peak of free motion."""
 _FOLDS = 5
-_BEFORE_A_LABEL, _AFTER_A_LABEL = 0.1, 0.3  # Labels lag, and a touched arm rings.
-_SHORTEST, _SHORT = 1.0, 10.0
+_BEFORE_A_LABEL = 0.1  # In seconds. Labels lag.
+_AFTER_A_LABEL = 0.3  # A touched arm rings.
+_FEWEST_SECONDS = 1.0
+_ADVISED_SECONDS = 10.0
 _MOVING = 0.1  # In rad/s, or as much for a sliding joint.
 # A short log does not show the rare peaks of noise: these many times its RMS, they are hours apart.
-_CREST = {'push': 5.5, 'bump': 6.0, 'knock': 7.0}
+_CREST_FACTORS = {'push': 5.5, 'bump': 6.0, 'knock': 7.0}
 _FRICTION_DRIFT = 0.2  # Friction changes as gears warm up, which no single log shows.
-_STICTION = 1.5  # Of the Coulomb friction: what a gear at rest may hold, in either direction.
-_FINEST, _FINEST_SHARE = 0.01, 0.005  # For logs without noise: N·m, and a share of the load.
+_BREAKAWAY = 1.5  # Of the Coulomb friction: what a gear at rest may hold, in either direction.
+_FLOOR = 0.01  # The lowest threshold, in N·m, for logs without noise.
+_FLOOR_SHARE = 0.005  # The same, as a share of the joint's load.
 _POOR_MODEL = 0.6  # Of a joint's varying effort: a calibrated model leaves far less unexplained.
+
+_Readings = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """Arrays have an entry a joint. Torques are in N·m or N."""
+    """The result of `tune`. Arrays have the shape (joints,), and torques are in N·m or N.
+
+    Attributes:
+        calibration: Only the new offsets and thresholds.
+        seconds: How much free motion was used.
+        rms: The RMS of the external torque in free motion, with the new offsets.
+        at_rest: The smallest steady torque that raises an event at rest.
+        in_motion: The same in the logs' median motion, or NaN for a joint that did not move.
+        left_out: The largest share of a threshold that a fold reached, when the threshold was set
+            without that fold. Above 1, it would have raised an alarm.
+        problems: Warnings, with codes `tune.*`.
+    """
 
     calibration: Calibration
-    """Only the offsets and thresholds."""
     seconds: float
     rms: Array
     at_rest: Array
-    """The smallest steady torque that is felt."""
     in_motion: Array
-    """The same in the logs' median motion; NaN for a joint that did not move."""
     left_out: Array
-    """The largest share of a threshold reached in a stretch that was left out of its tuning."""
     problems: list[Problem]
-
-
-@dataclass(frozen=True)
-class _Trace:
-    """The monitor's readings at each free sample."""
-
-    torque: NDArray[np.float32]
-    sizes: NDArray[np.float32]
-    doubt: NDArray[np.float32]
 
 
 def tune(
@@ -65,128 +78,146 @@ def tune(
     margin: float = MARGIN,
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> Tuning:
-    """`robot` is the whole robot, with its calibration. The logs share their joints."""
+    """Move each joint's offset so that its mean residual is zero, and then set its thresholds.
+
+    Args:
+        robot: The whole robot, with its calibration.
+        logs: Recordings of the same joints. Rows near a `contact` label are left out.
+        measured_terms: Those of `TERMS` that the driver's effort includes.
+        margin: The ratio of a threshold to the peak of free motion, above 1.
+        progress: Called now and then with the fraction that is done, from 0 to 1.
+
+    Returns:
+        The offsets and thresholds, and how sensitive they make each joint.
+
+    Raises:
+        LogError: The logs hold less than a second, or 20 samples, of usable free motion.
+    """
     used = logs[0].robot(robot)
-    bias = _trace(robot, logs, measured_terms, lambda x: progress(x / 2)).torque.mean(0, float)
+    bias = _read(robot, logs, measured_terms, lambda x: progress(x / 2))[0].mean(0, float)
     offsets = {
         joint.name: {'offset': _rounded(joint.offset - joint.scale * error, 6)}
         for joint, error in zip(used.model.coordinate_joints(), bias, strict=True)
     }
     zeroed = Robot(Calibration(joints=offsets).apply(robot.model), robot.backend)
-    trace = _trace(zeroed, logs, measured_terms, lambda x: progress(0.5 + x / 2))
+    torque, sizes, features = _read(zeroed, logs, measured_terms, lambda x: progress(0.5 + x / 2))
 
-    ratios, friction, damping = drives(used)
-    friction = friction @ np.abs(ratios) * ('friction' in measured_terms)
-    damping = damping @ ratios**2 * ('damping' in measured_terms)
-    thresholds, figures = {}, []
+    ratios, friction, damping = bands.drive_losses(used)
+    friction = friction @ np.abs(ratios) if 'friction' in measured_terms else np.zeros(used.nv)
+    damping = damping @ ratios**2 if 'damping' in measured_terms else np.zeros(used.nv)
+    thresholds = {}
+    at_rest, in_motion, left_out = np.zeros((3, used.nv))
     for j, joint in enumerate(used.model.coordinate_joints()):
-        doubt = trace.doubt[:, :, j].astype(np.float64)
+        own = features[:, :, j].astype(np.float64)
+        moving = own[:, bands.SPEED] > _MOVING * joint_unit(joint)
         load = max(float(np.abs(log.effort[:, j] - joint.offset).mean()) for log in logs)
-        finest = max(_FINEST, _FINEST_SHARE * load / abs(joint.scale))
-        slow = _MOVING * joint_unit(joint)
-        drive = margin, finest, friction[j], damping[j], slow
-        fits = [
-            _Fit(band, *drive).checked(trace.sizes[:, b, j], doubt) for b, band in enumerate(BANDS)
-        ]
-        thresholds[joint.name] = {
-            band: [_rounded(x, 3) for x in fit[0]] for band, fit in zip(BANDS, fits, strict=True)
-        }
-        steady, moving = np.array([fits[0][0], fits[1][0]]), doubt[doubt[:, 1] > slow]
-        typical = np.median((moving @ steady.T).min(axis=1)) if _moves(doubt, slow) else np.nan
-        figures.append(((steady[:, 0] + steady[:, 3]).min(), typical, max(f[1] for f in fits)))
+        floor = max(_FLOOR, _FLOOR_SHARE * load / abs(joint.scale))
+        fitter = _ThresholdFitter(own, moving, margin, floor, friction[j], damping[j])
+        fitted, reached = zip(*map(fitter.fit, BANDS, sizes[:, :, j].T), strict=True)
+        rounded = ([_rounded(x, 3) for x in coefficients] for coefficients in fitted)
+        thresholds[joint.name] = dict(zip(BANDS, rounded, strict=True))
+        steady = np.array(fitted[:2])  # A steady torque is no knock.
+        at_rest[j] = (steady[:, bands.CONSTANT] + steady[:, bands.STICTION]).min()
+        lowest = (own[moving] @ steady.T).min(axis=1)
+        in_motion[j] = np.median(lowest) if _moves(moving) else np.nan
+        left_out[j] = max(reached)
 
-    at_rest, in_motion, left_out = np.transpose(figures)
-    rms = np.sqrt(np.mean(np.square(trace.torque), axis=0, dtype=float))
-    seconds = len(trace.torque) * sum(len(x) * x.step for x in logs) / sum(map(len, logs))
+    rms = np.sqrt(np.mean(np.square(torque), axis=0, dtype=float))
+    seconds = len(torque) * sum(len(log) * log.step for log in logs) / sum(map(len, logs))
     problems = _problems(used, logs, seconds, rms, in_motion, left_out)
     calibration = Calibration(joints=offsets, collision=thresholds)
     return Tuning(calibration, seconds, rms, at_rest, in_motion, left_out, problems)
 
 
-def free_rows(log: Log) -> NDArray[np.bool_]:
-    """Those that are not near a `contact` label."""
+def _free_rows(log: Log) -> NDArray[np.bool_]:
+    """For each row, whether it is away from every `contact` label."""
     labelled = log.time[:0] if log.contact is None else log.time[log.contact]
     first = np.searchsorted(labelled, log.time - _AFTER_A_LABEL)
-    is_free: NDArray[np.bool_] = first == np.searchsorted(labelled, log.time + _BEFORE_A_LABEL)
-    return is_free
+    return np.asarray(first == np.searchsorted(labelled, log.time + _BEFORE_A_LABEL))
 
 
-def _trace(
+def _read(
     robot: Robot, logs: Sequence[Log], terms: Collection[str], progress: Callable[[float], None]
-) -> _Trace:
-    total, count, done, seconds = sum(map(len, logs)), 0, 0, 0.0
-    shapes = ((), (len(BANDS),), (len(WIDENINGS),))
-    arrays = [np.empty((total, *shape, len(logs[0].joints)), np.float32) for shape in shapes]
-    torque, sizes, doubt = arrays
+) -> tuple[_Readings, _Readings, _Readings]:
+    """A monitor's external torque, band magnitudes and features, at each free sample."""
+    total = sum(map(len, logs))
+    torque = np.empty((total, len(logs[0].joints)), np.float32)
+    signals = np.empty((total, len(bands.BandSignals._fields) * len(logs[0].joints)), np.float32)
+    count = done = 0
+    seconds = 0.0
     for log in logs:
-        monitor, free, before = CollisionMonitor(log.robot(robot), terms), free_rows(log), count
+        monitor = CollisionMonitor(log.robot(robot), terms)
+        is_free = _free_rows(log)
+        before = count
         for row in replay(monitor, robot, log):
-            if free[row] and monitor.is_ready:
+            if is_free[row] and monitor.is_ready:
                 torque[count] = monitor.external_torque
-                sizes[count], doubt[count] = monitor.bands.sizes, monitor.bands.doubt
+                signals[count] = monitor.bands.table
                 count += 1
             if not row % 1024:
                 progress((done + row) / total)
         done += len(log)
         seconds += (count - before) * log.step
-    if seconds < _SHORTEST or count < 4 * _FOLDS:
+    if seconds < _FEWEST_SECONDS or count < 4 * _FOLDS:
         raise LogError(
             f'the logs hold {seconds:.2g} s ({count} samples) away from contacts, gaps and their '
-            f'start, which is too little to tune on: record {_SHORT:g} s or more'
+            f'start, which is too little to tune on: record {_ADVISED_SECONDS:g} s or more'
         )
-    return _Trace(*(values[:count] for values in arrays))
+    by_row = signals[:count].reshape(count, len(bands.BandSignals._fields), -1)
+    return torque[:count], by_row[:, : len(BANDS)], by_row[:, len(BANDS) :]
 
 
 @dataclass(frozen=True)
-class _Fit:
-    """The threshold of one band of one joint, as a coefficient for each of `WIDENINGS`."""
+class _ThresholdFitter:
+    """For one joint. `features` and `moving` have a row for each free sample."""
 
-    band: str
+    features: Array
+    moving: NDArray[np.bool_]
     margin: float
-    finest: float
+    floor: float
     friction: float
     damping: float
-    slow: float
 
-    def checked(self, sizes: NDArray[np.float32], doubt: Array) -> tuple[Array, float]:
-        """The coefficients, and how near each stretch comes to a threshold set without it."""
-        folds = np.array_split(np.arange(len(sizes)), _FOLDS)
-        shapes = [self._shape(np.delete(sizes, rows), np.delete(doubt, rows, 0)) for rows in folds]
-        scores = [sizes[rows] / (doubt[rows] @ s) for rows, s in zip(folds, shapes, strict=True)]
+    def fit(self, band: str, sizes: _Readings) -> tuple[Array, float]:
+        """The coefficients, and how near any fold comes to a threshold that was set without it."""
+        everything = np.arange(len(sizes))
+        folds = np.array_split(everything, _FOLDS)
+        trends = [self._trend(sizes, np.delete(everything, rows)) for rows in folds]
+        ratios = [sizes[k] / (self.features[k] @ w) for k, w in zip(folds, trends, strict=True)]
         reached = 0.0
         for index, rows in enumerate(folds):
-            unseen = self._scaled(shapes[index], scores[:index] + scores[index + 1 :])
-            reached = max(reached, float((sizes[rows] / (doubt[rows] @ unseen)).max()))
-        shape = self._shape(sizes, doubt)
-        return self._scaled(shape, [*scores, sizes / (doubt @ shape)]), reached
+            unseen = self._coefficients(band, trends[index], ratios[:index] + ratios[index + 1 :])
+            reached = max(reached, float((sizes[rows] / (self.features[rows] @ unseen)).max()))
+        trend = self._trend(sizes, everything)
+        return self._coefficients(band, trend, [*ratios, sizes / (self.features @ trend)]), reached
 
-    def _scaled(self, shape: Array, scores: list[Array]) -> Array:
-        joined = np.concatenate(scores)
-        crest = _CREST[self.band] * np.sqrt(np.mean(joined**2)) * self.margin / MARGIN
-        base, by_speed, by_acceleration, at_rest = shape * max(self.margin * joined.max(), crest)
-        if self.band == 'knock':
-            at_rest = max(at_rest, self.friction)
-        else:
-            at_rest = max(at_rest, _STICTION * self.friction)
-            base += _FRICTION_DRIFT * self.friction
-            by_speed = max(by_speed, _FRICTION_DRIFT * self.damping)
-        return np.array([max(base, self.finest), by_speed, by_acceleration, at_rest])
+    def _coefficients(self, band: str, trend: Array, ratios: list[Array]) -> Array:
+        """Raise the trend above the peaks, and add the allowances for friction."""
+        joined = np.concatenate(ratios)
+        crest = _CREST_FACTORS[band] * np.sqrt(np.mean(joined**2)) * self.margin / MARGIN
+        coefficients: Array = trend * max(self.margin * joined.max(), crest)
+        least = [self.floor, 0.0, 0.0, self.friction]
+        if band != 'knock':
+            coefficients[bands.CONSTANT] += _FRICTION_DRIFT * self.friction
+            least = [self.floor, _FRICTION_DRIFT * self.damping, 0.0, _BREAKAWAY * self.friction]
+        return np.maximum(coefficients, least)
 
-    def _shape(self, sizes: NDArray[np.float32], doubt: Array) -> Array:
-        """How the typical size grows with each doubt. It never falls below the mean size."""
-        shape = np.zeros(len(WIDENINGS))
-        if _moves(doubt, self.slow):  # In a joint at rest, speed and acceleration are only noise.
-            shape = require('scipy.optimize', 'tuning').nnls(doubt, sizes.astype(np.float64))[0]
-        shape[0] = max(shape[0], float(sizes.mean()), 1e-12)
-        return shape
+    def _trend(self, sizes: _Readings, rows: Indices) -> Array:
+        """How the magnitude in these rows grows with each feature. It is never below their mean."""
+        trend = np.zeros(self.features.shape[1])
+        if _moves(self.moving[rows]):  # At rest, speed and acceleration are only noise.
+            nnls = require('scipy.optimize', 'tuning').nnls
+            trend = nnls(self.features[rows], sizes[rows].astype(np.float64))[0]
+        trend[bands.CONSTANT] = max(trend[bands.CONSTANT], float(sizes[rows].mean()), 1e-12)
+        return trend
 
 
-def _moves(doubt: Array, slow: float) -> bool:
-    return bool(np.mean(doubt[:, 1] > slow) > 0.05)
+def _moves(moving: NDArray[np.bool_]) -> bool:
+    return bool(np.mean(moving) > 0.05)
 
 
 def _rounded(value: float, digits: int) -> float:
-    return float(f'{value:.{digits}g}') + 0.0
+    return float(f'{value:.{digits}g}') + 0.0  # The sum turns -0.0 into 0.0.
 
 
 def _problems(
@@ -214,7 +245,7 @@ def _problems(
         for code, (joints, message) in findings.items()
         if joints.any()
     ]
-    if seconds < _SHORT:
+    if seconds < _ADVISED_SECONDS:
         message = f'{seconds:.2g} s of free motion show little: expect false alarms in other motion'
         problems.append(Problem('tune.short', 'warning', message))
     return problems

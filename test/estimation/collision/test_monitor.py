@@ -1,11 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import yaml
 
 from robodyn_ros import RobodynError, Robot
 from robodyn_ros.estimation.collision import CollisionMonitor, State, TareError
 from robodyn_ros.estimation.collision.wrench import WrenchEstimator
+from robodyn_ros.model.drive import DRIVE_FIELDS
+from robodyn_ros.model.joints import Limits
 from support.data import example_urdf
 from support.logs import ARM, JOINTS, sway
+from support.pipeline import Rig
 
 DRIVES = {
     joint: {'damping': 1.0, 'friction': 0.5, 'friction_speed': 0.1, 'rotor_inertia': 0.1}
@@ -218,6 +224,51 @@ def test_swapping_the_robot_in_motion_raises_no_event():
         monitor.set_robot(other)
         states, _ = feed(monitor, other, time + count / 2)
         assert (states[0], states[-1], monitor.latched) == (first_state, State.CLEAR, False)
+
+
+def test_reloading_a_calibration_that_only_adds_an_effort_cutoff_is_no_collision(tmp_path):
+    thresholds = {'collision': {joint: {'bump': 1.0} for joint in JOINTS}}
+    cutoffs = {'joints': {joint: {'effort_cutoff': 10.0} for joint in JOINTS}}
+    effort = tuned().gravity_torque(POSE)
+    rig = Rig({'robot_description': ARM, 'joints': list(JOINTS)})
+    for index, content in enumerate((thresholds, thresholds | cutoffs, thresholds)):
+        path = tmp_path / f'{index}.yaml'
+        path.write_text(yaml.safe_dump(content))
+        rig.set({'calibration': str(path)})
+        for _ in range(40):
+            rig.tick(POSE, REST, effort, 0.01)
+        monitor = rig.pipeline.watch.monitor
+        assert (monitor.state, monitor.latched) == (State.CLEAR, False)
+
+
+def with_joint(robot, name, **values):
+    joints = {**robot.model.joints, name: replace(robot.model.joints[name], **values)}
+    return Robot(replace(robot.model, joints=joints), 'python')
+
+
+@pytest.mark.parametrize(
+    ('joint', 'values', 'restarts'),
+    [
+        *(('lift', {name: 0.25}, True) for name in DRIVE_FIELDS),
+        ('grip', {'position_offset': 0.05}, True),
+        ('pan', {'origin': np.diag([1.0, -1.0, -1.0, 1.0])}, True),
+        ('wrist', {'coupling': {'elbow': 1.0}}, True),
+        ('lift', {'thresholds': {'bump': (2.0, 0.0, 0.0, 0.0)}}, False),
+        ('lift', {'limits': Limits(effort=5.0)}, False),
+    ],
+    ids=lambda value: next(iter(value)) if isinstance(value, dict) else None,
+)
+def test_whatever_changes_the_predicted_effort_restarts_the_observer(joint, values, restarts):
+    robot, time = tuned(backend='python'), np.arange(0.0, 0.5, 0.01)
+    monitor = CollisionMonitor(robot)
+    feed(monitor, robot, time, 0.6, still=True)
+    monitor.tare()
+    robot = with_joint(robot, joint, **values)
+    monitor.set_robot(robot)
+    assert monitor.state is (State.UNKNOWN if restarts else State.CLEAR)
+    states, torques = feed(monitor, robot, time + 0.5, 0.6, still=True)
+    assert (states[-1], monitor.latched) == (State.CLEAR, False)
+    np.testing.assert_allclose(torques[-1], 0.6 if restarts else 0.0, atol=1e-9)
 
 
 def test_a_driver_that_leaves_out_gravity_and_friction():
