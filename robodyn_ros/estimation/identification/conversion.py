@@ -1,19 +1,21 @@
 """From a robot to the regression that fits it, and from fitted values to a calibration."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.regressor import COLUMNS
 from robodyn_ros.estimation.identification import bodies
-from robodyn_ros.estimation.identification.bodies import Part
-from robodyn_ros.estimation.identification.coverage import Coverage
+from robodyn_ros.estimation.identification.coverage import coverage
 from robodyn_ros.estimation.identification.drives import Drives, unit_torque
-from robodyn_ros.estimation.identification.regression import Freedom, Regression, Values
+from robodyn_ros.estimation.identification.regression import (
+    ModelParameters,
+    PriorWidths,
+    Regression,
+)
 from robodyn_ros.estimation.identification.samples import Samples
 from robodyn_ros.model.calibration import Calibration, inertial_entry
 from robodyn_ros.model.drive import REGRESSOR_FIELDS, Drive
@@ -27,8 +29,9 @@ _ORDINARY_ACCELERATION = 3.0  # rad/s²
 _DIGITS = 7
 
 
-def _moving_mass(robot: Robot, samples: Samples, scale: Array) -> float:
+def _moving_mass(samples: Samples, scale: Array) -> float:
     """The description's, unless it is too light to need the torques that were measured."""
+    robot = samples.robot
     described = float(robot.model.body_inertias()[1:, 0].sum())
     lever = np.where(joint_units(robot) == 1.0, bodies.reach(robot.model) / 2, 1.0)
     needed = samples.rms(samples.effort / scale) / lever / np.linalg.norm(EARTH_GRAVITY)
@@ -36,54 +39,69 @@ def _moving_mass(robot: Robot, samples: Samples, scale: Array) -> float:
 
 
 def calibrated(robot: Robot, changes: Calibration) -> Robot:
+    """Return `robot` with the values of `changes` applied, on the same backend."""
     return Robot(changes.apply(robot.model), robot.backend)
 
 
-def part_columns(robot: Robot, parts: Sequence[Part], q: Array, v: Array, a: Array) -> Array:
-    chosen = [len(COLUMNS) * (part.body - 1) + column for part in parts for column in range(10)]
-    return robot.torque_regressor(q, v, a)[:, :, chosen]
+def body_columns(robot: Robot, fitted: Sequence[bodies.FittedBody], *motion: Array) -> Array:
+    """Compute the torque regressor's columns for the inertial parameters of some bodies.
+
+    Args:
+        robot: The model.
+        fitted: The bodies.
+        *motion: Position, velocity and acceleration in SI units, each of shape (states, joints).
+
+    Returns:
+        The torque for one unit of each parameter, shape (states, joints, 10 · bodies).
+    """
+    chosen = [len(COLUMNS) * (body.index - 1) + column for body in fitted for column in range(10)]
+    return robot.torque_regressor(*motion)[:, :, chosen]
 
 
-def regression(
-    samples: Samples, scale: Array, joints: Sequence[Coverage], payload_link: str | None
-) -> Regression:
-    """For the links, or else for the payload on `payload_link`."""
+def regression(samples: Samples, scale: Array, payload_link: str | None) -> Regression:
+    """Set up the regression for the drives, and for either the links or one payload.
+
+    Args:
+        samples: The data, and the robot that the fit starts from.
+        scale: The effort for one N·m or N, shape (joints,).
+        payload_link: Fit a payload on this link. None fits the links.
+
+    Returns:
+        The problem, weighted by the errors of the description. The drive of a joint that never
+        moved is held.
+    """
     robot = samples.robot
-    mass = _moving_mass(robot, samples, scale)
+    mass = _moving_mass(samples, scale)
     if payload_link is None:
-        parts = bodies.link_parts(robot.model, mass, samples.has_effort)
+        fitted = bodies.link_bodies(robot.model, mass, samples.has_effort)
     else:
-        parts = [bodies.payload_part(robot.model, payload_link, mass)]
-    unfitted = _with_inertias(
-        Calibration(
-            joints={name: dict.fromkeys(REGRESSOR_FIELDS, 0.0) for name in robot.joint_names}
-        ),
-        {link: Inertia() for part in parts for link in part.pieces},
-        payload_link,
-    )
-    own = robot.model.coordinate_joints()
-    start = Values(
-        np.reshape([part.start for part in parts], (-1, 10)),
-        np.array([[max(getattr(joint, name), 0.0) for name in REGRESSOR_FIELDS] for joint in own]),
-        np.array([joint.offset for joint in own]),
+        fitted = [bodies.payload_body(robot.model, payload_link, mass)]
+    no_drives = {name: dict.fromkeys(REGRESSOR_FIELDS, 0.0) for name in robot.joint_names}
+    no_mass = {link: Inertia() for body in fitted for link in body.links}
+    unfitted = _with_inertias(Calibration(joints=no_drives), no_mass, payload_link)
+    drives = Drives.of(robot.model)
+    start = ModelParameters(
+        np.reshape([body.start for body in fitted], (-1, 10)),
+        np.maximum(np.column_stack([drives.values[name] for name in REGRESSOR_FIELDS]), 0.0),
+        np.array([joint.offset for joint in samples.joints]),
         scale,
     )
     torque = samples.evaluate(lambda robot: robot.inverse_dynamics)
     errors = samples.effort - scale * torque - start.offset
     # Any one term of a joint may be off by about as much as the description misses that joint.
-    miss = np.maximum(samples.rms(errors / scale), 1e-3 * samples.rms(torque) + 1e-9)
+    residual = np.maximum(samples.rms(errors / scale), 1e-3 * samples.rms(torque) + 1e-9)
     motion = np.outer((_ORDINARY_SPEED, _ORDINARY_ACCELERATION), joint_units(robot))
     ordinary = np.column_stack([unit_torque(Drive(), name, *motion) for name in REGRESSOR_FIELDS])
-    moved = np.array(['still' not in joint.lacks for joint in joints])
+    is_excited = samples.has_effort & ['still' not in joint.lacks for joint in coverage(samples)]
     problem = Regression(
         samples,
-        parts,
-        samples.evaluate(lambda robot: lambda *motion: part_columns(robot, parts, *motion)),
+        fitted,
+        samples.evaluate(lambda robot: partial(body_columns, robot, fitted)),
         samples.evaluate(lambda robot: calibrated(robot, unfitted).inverse_dynamics),
-        Drives.of(robot.model),
+        drives,
         start,
-        drive_widths=(miss * moved * samples.has_effort)[:, None] / ordinary,
-        offset_widths=miss * np.abs(scale),
+        drive_units=np.where(is_excited, residual, 0.0)[:, None] / ordinary,
+        offset_units=residual * np.abs(scale),
         weights=np.ones_like(errors),
         torque=torque,
         scale_change=np.zeros(robot.nv),
@@ -91,30 +109,33 @@ def regression(
     return problem.reweighted(errors)
 
 
-def calibration(
-    robot: Robot, problem: Regression, x: Array, payload_link: str | None
-) -> Calibration:
-    """Only what differs from the robot's own values."""
-    values, model, names = problem.values(x), robot.model, robot.joint_names
+def calibration(problem: Regression, x: Array, payload_link: str | None) -> Calibration:
+    """Turn a solution into a calibration, rounded to seven digits.
+
+    Args:
+        problem: The regression that was solved.
+        x: Its unknowns.
+        payload_link: As it was given to `regression`.
+
+    Returns:
+        Only what differs from the robot's own values. Unless a payload was fitted, links that
+        were not physical are mended too.
+    """
+    values = problem.values(x)
+    model = problem.samples.robot.model
+    names = model.coordinates
     inertias = {}
     if payload_link is None:
         inertias = {name: bodies.solid(link) for name, link in model.links.items() if link.defect()}
-    for part, parameters in zip(problem.parts, values.parts, strict=True):
-        if (parameters != part.start).any():
-            inertias |= part.shared_out(parameters)
+    for body, parameters in zip(problem.bodies, values.bodies, strict=True):
+        if (parameters != body.start).any():
+            inertias |= body.split_among_links(parameters)
+    linear = dict(zip(REGRESSOR_FIELDS, np.maximum(values.drives.T, 0.0), strict=True))
+    fitted = {**problem.drives.values, **linear, 'scale': values.scale, 'offset': values.offset}
     joints = {}
     for i, joint in enumerate(model.coordinate_joints()):
-        fitted = {
-            **{name: column[i] for name, column in problem.drives.values.items()},
-            **dict(zip(REGRESSOR_FIELDS, np.maximum(values.drives[i], 0.0), strict=True)),
-            'scale': values.scale[i],
-            'offset': values.offset[i],
-        }
-        changed = {
-            k: float(f'{x:.{_DIGITS}g}') for k, x in fitted.items() if x != getattr(joint, k)
-        }
-        if changed:
-            joints[joint.name] = changed
+        if changed := [key for key in fitted if fitted[key][i] != getattr(joint, key)]:
+            joints[joint.name] = {key: float(f'{fitted[key][i]:.{_DIGITS}g}') for key in changed}
     added = problem.drives.ratios - Drives.of(model).ratios
     coupling = {
         name: {names[other]: float(row[other]) for other in np.flatnonzero(row)}
@@ -124,17 +145,18 @@ def calibration(
     return _with_inertias(Calibration(joints=joints, coupling=coupling), inertias, payload_link)
 
 
-def seen(robot: Robot, problem: Regression) -> dict[str, float]:
-    """For each value, the share of its uncertainty that the samples remove."""
-    carriers = [robot.model.tree.bodies[part.body - 1].joint for part in problem.parts]
+def uncertainty_removed(problem: Regression) -> dict[str, float]:
+    """Give 1 - σ_posterior / σ_prior for each '<joint>.<parameter>' of `problem`."""
+    robot = problem.samples.robot
+    carriers = [robot.model.tree.bodies[body.index - 1].joint for body in problem.bodies]
     names = [
         *(f'{joint}.{column}' for joint in carriers for column in COLUMNS[:10]),
         *(f'{joint}.{value}' for joint in robot.joint_names for value in REGRESSOR_FIELDS),
         *(f'{joint}.offset' for joint in robot.joint_names),
     ]
-    freedom = Freedom(1.0, 1.0)
-    before = np.sqrt(np.diag(problem.covariance(freedom, with_samples=False)))
-    left = np.minimum(problem.uncertainty(freedom) / np.where(before > 0.0, before, 1.0), 1.0)
+    prior = PriorWidths(1.0, 1.0)
+    before = np.sqrt(np.diag(problem.covariance(prior, with_samples=False)))
+    left = np.minimum(problem.uncertainty(prior) / np.where(before > 0.0, before, 1.0), 1.0)
     return dict(zip(names, (1.0 - left).tolist(), strict=False))
 
 

@@ -15,8 +15,6 @@ from robodyn_ros.estimation.identification.samples import Samples
 from robodyn_ros.model.drive import DRIVE_FIELDS, REGRESSOR_FIELDS, TORQUE_FIELDS, Drive
 from robodyn_ros.model.model import Model
 
-VALUES = REGRESSOR_FIELDS
-
 
 def unit_torque(drive: Drive, name: str, speed: Any, acceleration: Any = 0.0) -> Array:
     """Compute a drive's torque for one unit of the coefficient `name`, entry by entry."""
@@ -30,15 +28,19 @@ def own_columns(joint: int) -> slice:
 
 @dataclass(frozen=True, eq=False)
 class Drives:
-    """What the torques of the coordinates' drives depend on, other than linearly."""
+    """What the torques of the joints' drives depend on, other than linearly.
+
+    Attributes:
+        ratios: Row i gives the speed of drive i from the speeds of the joints, shape (nv, nv).
+        values: For each of `TORQUE_FIELDS`, an array with an entry for each drive.
+    """
 
     ratios: Array
-    """Row i gives the speed of drive i from the speeds of the joints."""
     values: Mapping[str, Any]
-    """For each of `TORQUE_FIELDS`, an array with an entry for each drive."""
 
     @classmethod
     def of(cls, model: Model) -> Drives:
+        """Read the drives of the joints in use from `model`."""
         ratios = np.zeros((len(model.coordinates),) * 2)
         for body in model.tree.bodies:
             if body.joint in model.coordinates:
@@ -85,21 +87,29 @@ class Drives:
         return self.columns(samples.velocity, samples.acceleration, samples)
 
     def other_couplings(self, model: Model) -> Iterator[Drives]:
-        """These drives with one more pair of neighbours coupled, in the ways that arms are built.
+        """Propose couplings of two neighbouring joints, in the ways that arms are built.
 
         A motor that sits before the previous joint turns with the sum or the difference of both:
         a geared wrist, or a parallelogram. In a differential, both motors do.
+
+        Args:
+            model: Tells which turning joints are neighbours.
+
+        Yields:
+            These drives with one more pair coupled.
         """
-        coupled = (self.ratios != np.eye(len(self.ratios))).astype(float)
+        coupled = self.ratios != np.eye(len(self.ratios))
         taken = coupled.any(axis=0) | coupled.any(axis=1)
         index = {name: i for i, name in enumerate(model.coordinates)}
         for body in (body for body in model.tree.bodies if body.parent):
             before = model.tree.bodies[body.parent - 1]
             if 'prismatic' in (body.kind, before.kind) or {body.joint, before.joint} - set(index):
                 continue
-            outer, inner = index[body.joint], index[before.joint]
+            outer = index[body.joint]
+            inner = index[before.joint]
             for ratio, back in ((1.0, 0.0), (-1.0, 0.0), (1.0, -1.0)):
                 if not (taken[outer] or (back and taken[inner])):
                     ratios = self.ratios.copy()
-                    ratios[outer, inner], ratios[inner, outer] = ratio, back
+                    ratios[outer, inner] = ratio
+                    ratios[inner, outer] = back
                     yield replace(self, ratios=ratios)

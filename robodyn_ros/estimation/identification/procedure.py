@@ -1,8 +1,6 @@
 """From logs to a calibration: the order of the steps, and the decision to accept the fit."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,24 +8,18 @@ import numpy as np
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import ArgumentError, Problem, listing
 from robodyn_ros.estimation.filters import smooth, without_effort_lag
-from robodyn_ros.estimation.identification import conversion, mounting, scales, selection
-from robodyn_ros.estimation.identification.coverage import (
-    Coverage,
-    coverage,
-    missing_motion,
-    too_little_motion,
-)
-from robodyn_ros.estimation.identification.regression import Freedom, Regression, deviation
+from robodyn_ros.estimation.identification import conversion, coverage, mounting, scales, selection
+from robodyn_ros.estimation.identification.regression import PriorWidths, Regression, robust_rms
 from robodyn_ros.estimation.identification.results import Errors, Identification, Options, Trial
-from robodyn_ros.estimation.identification.samples import Samples, Stretch, suitable_cutoff
+from robodyn_ros.estimation.identification.samples import MotionSegment, Samples, suitable_cutoff
 from robodyn_ros.logs import Log, LogError
 from robodyn_ros.model.calibration import Calibration
 from robodyn_ros.model.drive import fields_of
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.axes import require_single_axes
 
-_DRIVE_FREEDOMS = (0.1, 0.3, 1.0, 10.0)
-_PART_FREEDOMS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
+_DRIVE_WIDTHS = (0.1, 0.3, 1.0, 10.0)
+_BODY_WIDTHS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 _WORTHWHILE = 0.9  # The share of the squared error that a fit may leave, at most.
 _FRICTION = fields_of('damping', 'friction')
 
@@ -41,126 +33,130 @@ def identify(
     validation: Sequence[Log] = (),
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> Identification:
-    """Fit `robot` to logs of the same joints, recorded without contact.
+    """Fit a robot's inertias, drives and effort scales to logs that were recorded without contact.
 
-    The robot's payloads were mounted during `logs` and `validation`, and not during `unloaded`.
-    `validation` takes no part in the fit, but a fit that does worse there is declined.
+    The fit is least squares on effort = scale · Y(q, v, a) π + offset, with a prior that pulls the
+    parameters π toward the description, and constraints that keep them physical.
+
+    Args:
+        robot: The whole robot, with any calibration to start from. Its payloads were mounted
+            during `logs` and `validation`.
+        logs: Recordings of the same joints, with effort.
+        options: What to fit, and how. None takes the defaults.
+        unloaded: Further logs to fit, recorded without the robot's payloads.
+        validation: Logs that are only scored. A fit that does worse on them is declined.
+        progress: Called now and then with the fraction that is done, from 0 to 1.
+
+    Returns:
+        The calibration and how well it does. A fit that is no good is declined, and not raised.
+
+    Raises:
+        ArgumentError: There is no log, a joint in use has several coordinates, `unloaded` comes
+            without a known payload, or no joint of the logs carries `options.link`.
+        LogError: A log is too short, has other joints than the first, or has no usable effort.
     """
     options = options or Options()
-    _check(robot, logs, unloaded, validation, options)
+    if not logs:
+        raise ArgumentError('identification needs at least one log')
+    _check(robot, [*logs, *unloaded, *validation], bool(unloaded), options)
     cutoff = options.cutoff or suitable_cutoff([*logs, *unloaded])
     bare = Robot(replace(robot.model, payloads={}), robot.backend)
-    stretches = [*_smooth(robot, logs, cutoff), *_smooth(bare, unloaded, cutoff)]
-    samples = Samples.choose(logs[0].robot(robot), stretches, cutoff)
-    del stretches  # A long log's are large, and only the chosen samples are needed.
+    segments = [*_smooth(robot, logs, cutoff), *_smooth(bare, unloaded, cutoff)]
+    samples = Samples(logs[0].robot(robot), segments, cutoff)
+    del segments  # A long log's are large, and only the chosen samples are needed.
     if not samples.has_effort.any():
         raise LogError('the effort never changes: the driver does not report it')
-    given, robot = robot, samples.robot
-    joints = coverage(robot, samples)
+    joints = coverage.coverage(samples)
     progress(0.1)
 
-    problem, problems = scales.scaled_regression(samples, joints, options)
+    problem, problems = scales.scaled_regression(samples, options)
     problems = [*mounting.gravity_problems(samples), *problems]
     progress(0.3)
-    working = selection.working_freedom(problem)
+    working = selection.working_prior(problem)
     if options.fit == 'payload':
-        problem = selection.with_lift_offsets_held(problem, robot)
+        problem = selection.with_lift_offsets_held(problem)
     else:
-        turns = np.array([joint.reverses for joint in joints])
         if options.find_coupling and options.fit != 'friction':
-            problem = selection.with_couplings(problem, robot, working)
-        problem = selection.with_friction_speeds(problem, robot, working, turns)
+            problem = selection.with_couplings(problem, working)
+        problem = selection.with_friction_speeds(problem, working, [j.reverses for j in joints])
     problem = problem.reweighted(problem.fit(working).errors)
     progress(0.5)
 
     candidates = []
-    freedoms = _freedoms(options)
-    for candidate in selection.candidates(problem, robot, freedoms):
+    priors = _priors(options)
+    for candidate in selection.candidates(problem, priors):
         candidates.append(candidate)
-        progress(0.5 + 0.5 * len(candidates) / len(freedoms))
+        progress(0.5 + 0.5 * len(candidates) / len(priors))
     if options.fit in ('auto', 'links'):
-        problem, candidates = selection.with_lift_weights(problem, robot, candidates)
+        problem, candidates = selection.with_lift_load_as_mass(problem, candidates)
     best = selection.simplest_good(candidates)
-    found = _asked_for(conversion.calibration(robot, problem, best.fit.x, options.link), options)
+    found = _asked_for(conversion.calibration(problem, best.fit.x, options.link), options)
 
-    before, after = _errors(samples, Calibration()), _errors(samples, found)
-    errors = {'fitted': Errors(samples.rms(before), samples.rms(after))}
-    tests = {'fitted': Errors(deviation(before), deviation(after))}
+    before = _errors(samples, Calibration())
+    after = {'fitted': _errors(samples, found)}
     if options.fit not in ('friction', 'payload'):  # These fit more than they keep.
         optimism = best.fit.errors - (problem.target - problem.design @ best.fit.x)
-        errors['left out'] = Errors(samples.rms(before), samples.rms(after + optimism))
-        tests['left out'] = Errors(deviation(before), deviation(after + optimism))
+        after['left out'] = after['fitted'] + optimism
+    errors = {name: Errors(samples.rms(before), samples.rms(x)) for name, x in after.items()}
+    # The decision goes by robust errors, so that a brief contact does not make it.
+    tests = {name: Errors(robust_rms(before), robust_rms(x)) for name, x in after.items()}
     if validation:
-        errors['validation'] = tests['validation'] = _validated(
-            _smooth(given, validation, cutoff), found, robot.nv
-        )
+        unseen = _smooth(robot, validation, cutoff)
+        errors['validation'] = tests['validation'] = _validated(unseen, found, samples.robot.nv)
     base = max(problem.loss(before), 1e-30)
-    declined = next(_objections(problem, best, base, tests, joints, options), None)
-    problems += _findings(robot, found) if not declined else []
-    lacks = missing_motion(joints, float(samples.seconds.sum()))
-    problems += [Problem('identify.motion', 'warning', lack) for lack in lacks]
-    trials = [
-        Trial(
-            'drives' if not c.fit.freedom.parts else _rich_name(options, c.fit.freedom),
-            1 / (c.fit.freedom.parts or c.fit.freedom.drives),
-            (c.loss / base) ** 0.5,
-            (c.risk / base) ** 0.5,
-            c is best,
-        )
-        for c in candidates
-    ]
-    seen = conversion.seen(robot, problem)
+    declined = _objection(problem, best, base, options) or _where_worse(tests)
     calibration = Calibration() if declined else found
+    problems += _findings(robot, calibration)
+    lacks = coverage.missing_motion(joints, float(samples.seconds.sum()))
+    problems += [Problem('identify.motion', 'warning', lack) for lack in lacks]
+    trials = [_trial(candidate, base, options, candidate is best) for candidate in candidates]
+    seen = conversion.uncertainty_removed(problem)
     return Identification(calibration, declined, cutoff, errors, joints, seen, trials, problems)
 
 
-def _check(
-    robot: Robot,
-    logs: Sequence[Log],
-    unloaded: Sequence[Log],
-    validation: Sequence[Log],
-    options: Options,
-) -> None:
-    if not logs:
-        raise ArgumentError('identification needs at least one log')
-    for log in (*logs, *unloaded, *validation):
+def _check(robot: Robot, logs: Sequence[Log], has_unloaded: bool, options: Options) -> None:
+    for log in logs:
         if log.joints != logs[0].joints:
             raise LogError(f'{log.name} has other joints than {logs[0].name}')
         if not np.isfinite(log.effort).all():
             raise LogError(f'{log.name} has no effort')
     require_single_axes(logs[0].robot(robot))
-    if unloaded and (options.fit == 'payload' or not robot.model.payloads):
+    if has_unloaded and (options.fit == 'payload' or not robot.model.payloads):
         raise ArgumentError('--unloaded goes with a known payload: declare it with --payload')
     if options.link is not None and not logs[0].robot(robot).model.last_moved_body(options.link):
         raise ArgumentError(f'no joint of the logs carries link {options.link!r}')
 
 
-def _smooth(robot: Robot, logs: Sequence[Log], cutoff: float) -> list[Stretch]:
-    stretches = []
+def _smooth(robot: Robot, logs: Sequence[Log], cutoff: float) -> list[MotionSegment]:
+    segments = []
     for log in map(Log.with_moving_others, logs):
         own = log.robot(robot)
         motions = [motion for motion in smooth(log, cutoff, thin=True) if len(motion) > 1]
         if not motions:
             raise LogError(f'{log.name} is too short: it has too little motion between gaps')
-        stretches += [Stretch(own, without_effort_lag(motion, own)) for motion in motions]
-    return stretches
+        segments += [MotionSegment(own, without_effort_lag(motion, own)) for motion in motions]
+    return segments
 
 
-def _freedoms(options: Options) -> list[Freedom]:
+def _priors(options: Options) -> list[PriorWidths]:
     """From the strongest pull to the weakest."""
     if options.fit == 'payload':  # A pull toward no payload would only make it lighter.
-        return [Freedom(10.0, 0.0), Freedom(10.0, 1.0)]
-    widths = _PART_FREEDOMS if options.pull is None else (1 / options.pull,)
-    drives = [Freedom(0.0, width) for width in _DRIVE_FREEDOMS]
-    links = [Freedom(width, max(1.0, 10 * width)) for width in widths]
+        return [PriorWidths(10.0, 0.0), PriorWidths(10.0, 1.0)]
+    widths = _BODY_WIDTHS if options.pull is None else (1 / options.pull,)
+    drives = [PriorWidths(0.0, width) for width in _DRIVE_WIDTHS]
+    links = [PriorWidths(width, max(1.0, 10 * width)) for width in widths]
     if options.fit == 'drives':
         return drives
     return links if options.fit == 'links' or options.pull else drives + links
 
 
-def _rich_name(options: Options, freedom: Freedom) -> str:
-    parts = 'payload' if options.fit == 'payload' else 'links'
-    return f'{parts} and drives' if freedom.drives else parts
+def _trial(candidate: selection.Candidate, base: float, options: Options, chosen: bool) -> Trial:
+    """`base` is the description's loss."""
+    prior = candidate.fit.prior
+    bodies = 'payload' if options.fit == 'payload' else 'links'
+    free = [name for name, width in ((bodies, prior.bodies), ('drives', prior.drives)) if width]
+    left_out, expected = ((x / base) ** 0.5 for x in (candidate.loss, candidate.expected_loss))
+    return Trial(' and '.join(free), 1 / (prior.bodies or prior.drives), left_out, expected, chosen)
 
 
 def _asked_for(found: Calibration, options: Options) -> Calibration:
@@ -168,64 +164,59 @@ def _asked_for(found: Calibration, options: Options) -> Calibration:
     if options.fit == 'payload':
         return Calibration(payloads=found.payloads)
     if options.fit == 'friction':
-        joints = {
-            name: kept
-            for name, values in found.joints.items()
-            if (kept := {key: values[key] for key in _FRICTION if key in values})
-        }
+        joints = {}
+        for name, values in found.joints.items():
+            if kept := {key: values[key] for key in _FRICTION if key in values}:
+                joints[name] = kept
         return Calibration(joints=joints)
     return found
 
 
 def _errors(samples: Samples, calibration: Calibration) -> Array:
-    return samples.effort - samples.evaluate(
-        lambda robot: conversion.calibrated(robot, calibration).predicted_effort
-    )
+    predicted = samples.evaluate(lambda r: conversion.calibrated(r, calibration).predicted_effort)
+    return samples.effort - predicted
 
 
-def _validated(stretches: Sequence[Stretch], found: Calibration, joints: int) -> Errors:
+def _validated(segments: Sequence[MotionSegment], found: Calibration, joints: int) -> Errors:
     """Every sample counts alike here, as it does for `compare`."""
     squares = np.zeros((2, joints))
-    for robot, m in stretches:
+    for robot, m in segments:
         for total, own in zip(squares, (robot, conversion.calibrated(robot, found)), strict=True):
             predicted = own.predicted_effort(m.position, m.velocity, m.acceleration)
             total += np.sum((m.effort - predicted) ** 2, axis=0)[:joints]
-    return Errors(*np.sqrt(squares / sum(len(motion) for _, motion in stretches)))
+    return Errors(*np.sqrt(squares / sum(len(motion) for _, motion in segments)))
 
 
-def _objections(
-    problem: Regression,
-    best: selection.Candidate,
-    base: float,
-    errors: dict[str, Errors],
-    joints: Sequence[Coverage],
-    options: Options,
-) -> Iterator[str]:
+def _objection(
+    problem: Regression, best: selection.Candidate, base: float, options: Options
+) -> str | None:
+    """Why the fit is not worth keeping, if so. `base` is the description's loss."""
     if options.fit == 'payload':
         # Drives that are calibrated already only get worse by being fitted again.
-        without = min(base, problem.loss(problem.fit(Freedom(0.0, 1.0)).errors))
+        without = min(base, problem.loss(problem.fit(PriorWidths(0.0, 1.0)).errors))
         had_one = options.link in problem.samples.robot.model.payloads
         if best.loss > _WORTHWHILE * without and not had_one:
-            yield 'the logs show no payload that friction and offsets would not explain as well'
-    elif reason := too_little_motion(joints):
-        yield reason
-    elif best.risk > _WORTHWHILE * base:
-        yield 'the fit is no better than the description on data that it did not see'
+            return 'the logs show no payload that friction and offsets would not explain as well'
+    elif reason := coverage.too_little_motion(coverage.coverage(problem.samples)):
+        return reason
+    elif best.expected_loss > _WORTHWHILE * base:
+        return 'the fit is no better than the description on data that it did not see'
+    return None
+
+
+def _where_worse(errors: dict[str, Errors]) -> str | None:
     for name, (before, after) in errors.items():
         if np.linalg.norm(after) > np.linalg.norm(before):
-            yield f'the fit is no better than the description on the {name} data'
+            return f'the fit is no better than the description on the {name} data'
+    return None
 
 
 def _findings(robot: Robot, found: Calibration) -> list[Problem]:
-    problems = [
-        Problem(
-            'identify.coupling',
-            'info',
-            f'the drive of {name} also turns with '
-            + listing(f'{other} (ratio {ratio:g})' for other, ratio in ratios.items()),
-        )
-        for name, ratios in found.coupling.items()
-    ]
+    problems = []
+    for name, ratios in found.coupling.items():
+        others = listing(f'{other} (ratio {ratio:g})' for other, ratio in ratios.items())
+        message = f'the drive of {name} also turns with {others}'
+        problems.append(Problem('identify.coupling', 'info', message))
     if mended := [name for name in found.links if robot.model.links[name].defect()]:
         message = f'not physical in the description, and physical now: {listing(mended)}'
         problems.append(Problem('identify.mended', 'info', message))

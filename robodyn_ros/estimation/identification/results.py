@@ -1,7 +1,5 @@
 """What an identification is asked for, and what it answers."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,12 +9,29 @@ from robodyn_ros.estimation.identification.coverage import Coverage
 from robodyn_ros.model.calibration import Calibration
 
 FITS = ('auto', 'links', 'drives', 'friction', 'payload')
+"""The choices for `Options.fit`."""
 EFFORTS = ('auto', 'torque', 'current')
+"""The choices for `Options.effort`."""
 
 
 @dataclass(frozen=True)
 class Options:
-    """docs/calibration.md describes each under its command-line name."""
+    """What to fit, and how. docs/calibration.md describes each under its command-line name.
+
+    Attributes:
+        fit: 'auto' fits the drives, and the links too if that validates better. 'links' and
+            'drives' force that choice. 'friction' and 'payload' keep only those values.
+        link: The link that carries the payload, for `fit='payload'` only.
+        pull: How strongly the links are held to the description: at 10 they may stray by about a
+            tenth, and at 1 by their own size. None lets cross-validation choose.
+        effort: 'torque' if the effort is in N·m, 'current' to fit a scale for each joint, or
+            'auto' to let the data decide.
+        find_coupling: Whether to search for drives that turn with a neighbouring joint.
+        cutoff: Of the low-pass filter, in Hz. None takes ten times the motion's frequency.
+
+    Raises:
+        ArgumentError: A value is unknown or out of range, or two do not go together.
+    """
 
     fit: str = 'auto'
     link: str | None = None
@@ -45,18 +60,30 @@ class Options:
 
 @dataclass(frozen=True)
 class Trial:
-    """One model that was tried. Errors are weighted RMS values, as shares of the description's."""
+    """One model that was tried. Its errors are weighted RMS values, as shares of the description's.
+
+    Attributes:
+        fits: What was free, such as 'drives' or 'links and drives'.
+        pull: The strength of the prior on the links or the payload, or else on the drives.
+        left_out_error: In cross-validation.
+        expected_error: That, with the uncertainty of its values in poses that no log visited.
+        chosen: Whether it is the model that was picked.
+    """
 
     fits: str
     pull: float
     left_out_error: float
     expected_error: float
-    """With the uncertainty of its values in poses that the logs never visited."""
     chosen: bool
 
 
 class Errors(NamedTuple):
-    """RMS errors by joint, in the effort's unit. `after` is the fit's, even if it was declined."""
+    """RMS errors of the predicted effort, in the effort's unit, shape (joints,).
+
+    Attributes:
+        before: Of the robot as it was given.
+        after: Of the fit, even if it was declined.
+    """
 
     before: Array
     after: Array
@@ -64,15 +91,26 @@ class Errors(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Identification:
+    """The result of `identify`.
+
+    Attributes:
+        calibration: What to change in the robot that was given. It is empty after a decline.
+        declined: Why the fit was declined, or None if it was accepted.
+        cutoff: The frequency at which the logs were filtered, in Hz.
+        errors: On the 'fitted' samples, on those 'left out' in turn, and on any 'validation' logs.
+            A fit of only friction or a payload has no 'left out'.
+        coverage: How each joint moved.
+        seen: For each '<joint>.<parameter>', the share of its uncertainty that the logs removed,
+            from 0 to 1.
+        trials: The models that were compared.
+        problems: Warnings and notes, with codes `identify.*`.
+    """
+
     calibration: Calibration
-    """What to change in the robot that was given: nothing, if the fit was declined."""
     declined: str | None
-    """The reason, if it was."""
     cutoff: float
     errors: dict[str, Errors]
-    """On the 'fitted' samples, on those 'left out' in turn, and on any 'validation' logs."""
     coverage: list[Coverage]
     seen: dict[str, float]
-    """For each '<joint>.<value>', the share of its uncertainty that the logs removed."""
     trials: list[Trial]
     problems: list[Problem]

@@ -1,155 +1,185 @@
 """The samples that a fit works on: a bounded number, however long the logs are."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from robodyn_ros._util.arrays import Array, Indices
 from robodyn_ros._util.optional import require
-from robodyn_ros.estimation.filters import Motion, low_pass
+from robodyn_ros.estimation.filters import SmoothMotion, low_pass
 from robodyn_ros.logs import Log
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.axes import slow_speeds
 
 FOLDS = 5
+"""The number of folds in the cross-validation."""
 _MOST_SAMPLES = 4000
-_WORTH_OF_REST = 0.1
+_WEIGHT_AT_REST = 0.1
 # A model's errors are not white noise: they last about a quarter of the motion's period, which is
 # this many periods of the cutoff.
-_INDEPENDENT_AFTER = 2.5
-_SHORTEST_BLOCK, _MOST_BLOCKS = 2.0, 4 * FOLDS
+_CORRELATION_PERIODS = 2.5
+_SHORTEST_BLOCK = 2.0  # In seconds.
+_MOST_BLOCKS = 4 * FOLDS
 _PADDING = 16
-_LOWEST_CUTOFF, _HIGHEST_CUTOFF = 5.0, 25.0
+_LOWEST_CUTOFF = 5.0  # In Hz.
+_HIGHEST_CUTOFF = 25.0
 
 
-class Stretch(NamedTuple):
-    """Smooth motion, and the robot as it was then: its payload and the joints that it held.
+class MotionSegment(NamedTuple):
+    """A part of a log without gaps.
 
-    Joints that moved, but whose effort is not in use, follow the others in both.
+    Attributes:
+        robot: As it was then, with its payload and the joints that it held.
+        motion: The filtered samples. In both, joints that moved but whose effort is not in use
+            come after those in use.
     """
 
     robot: Robot
-    motion: Motion
+    motion: SmoothMotion
 
 
-@dataclass(frozen=True, eq=False)
 class Samples:
-    """One row a sample and one column a joint."""
+    """At most 4000 samples, spread evenly over the time in motion. Rest counts for a tenth.
 
-    robot: Robot
-    """With only the joints in use."""
-    stretches: Sequence[Stretch]
-    position: Array
-    velocity: Array
-    acceleration: Array
-    effort: Array
-    seconds: Array
-    """The time that each sample stands for."""
-    fold: Indices
-    """Samples of one fold are left out together. They come in blocks, since neighbours agree."""
-    cutoff: float
-    _speeds: Sequence[tuple[Array, float, Indices]]
-    """For each stretch: all its velocities, their time step, and the rows that were chosen."""
+    Args:
+        robot: The model, with the joints in use only.
+        segments: All the filtered motion.
+        cutoff: The frequency at which it was filtered, in Hz.
 
-    @classmethod
-    def choose(cls, robot: Robot, stretches: Sequence[Stretch], cutoff: float) -> Samples:
-        """Spread the samples evenly over the time in motion. Rest counts for less."""
-        slow, used = slow_speeds(robot), np.s_[:, : robot.nv]
-        seconds = np.concatenate([
-            np.gradient(m.time)
-            * np.where((np.abs(m.velocity[used]) > slow).any(axis=1), 1.0, _WORTH_OF_REST)
-            for _, m in stretches
-        ])  # fmt: skip
-        elapsed = np.cumsum(seconds)
+    Attributes:
+        joints: The robot's joints in use, in the order of the columns.
+        slow_speeds: Below these, in rad/s or m/s, a gear may be sticking, shape (joints,).
+        segments: The same segments, with the chosen samples only.
+        position: In rad or m, shape (samples, joints).
+        velocity: In rad/s or m/s, the same shape.
+        acceleration: In rad/s² or m/s², the same shape.
+        effort: In the driver's unit, the same shape.
+        seconds: The time that each sample stands for, shape (samples,).
+        weights: How many independent measurements each sample counts for, the same shape.
+        count: The sum of the weights: the effective sample size.
+        fold: Each sample's fold, shape (samples,). Folds come in blocks, as neighbours agree.
+        has_effort: Whether each joint's effort ever changes, shape (joints,). If not, it measures
+            nothing.
+    """
+
+    def __init__(self, robot: Robot, segments: Sequence[MotionSegment], cutoff: float) -> None:
+        self.robot = robot
+        self.joints = robot.model.coordinate_joints()
+        self.slow_speeds = slow_speeds(robot)
+        self._cutoff = cutoff
+        used = np.s_[:, : robot.nv]
+        elapsed = np.cumsum(np.concatenate([self._seconds(motion) for _, motion in segments]))
         total = float(elapsed[-1])
-        rows = np.arange(len(seconds))
+        rows = np.arange(len(elapsed))
         if len(rows) > _MOST_SAMPLES:
             rows = np.unique(np.searchsorted(elapsed, np.linspace(0.0, total, _MOST_SAMPLES)))
-        starts = np.cumsum([0, *(len(motion) for _, motion in stretches)])
-        kept, speeds = [], []
-        for (then, motion), start, end in zip(stretches, starts, starts[1:], strict=False):
-            if len(own := rows[(start <= rows) & (rows < end)] - start):
-                kept.append(Stretch(then, motion[own]))
-                speeds.append((motion.velocity[used], float(motion.time[1] - motion.time[0]), own))
-        position, velocity, acceleration, effort = (
-            np.concatenate([getattr(motion, name)[used] for _, motion in kept])
-            for name in ('position', 'velocity', 'acceleration', 'effort')
-        )
+
+        self.segments: list[MotionSegment] = []
+        # For each segment: all its velocities, their time step, and the rows that were chosen.
+        self._velocities: list[tuple[Array, float, Indices]] = []
+        start = 0
+        for model, motion in segments:
+            own = rows[(start <= rows) & (rows < start + len(motion))] - start
+            start += len(motion)
+            if len(own):
+                step = float(motion.time[1] - motion.time[0])
+                self.segments.append(MotionSegment(model, motion[own]))
+                self._velocities.append((motion.velocity[used], step, own))
+        self.position: Array = np.concatenate([m.position[used] for _, m in self.segments])
+        self.velocity: Array = np.concatenate([m.velocity[used] for _, m in self.segments])
+        self.acceleration: Array = np.concatenate([m.acceleration[used] for _, m in self.segments])
+        self.effort: Array = np.concatenate([m.effort[used] for _, m in self.segments])
+        self.has_effort = np.ptp(self.effort, axis=0) > 1e-9 * np.abs(self.effort).max(axis=0)
+
+        self.seconds: Array = np.diff(elapsed[rows], prepend=0.0)
+        self.weights = self.seconds * min(cutoff, _HIGHEST_CUTOFF) / _CORRELATION_PERIODS
+        self.count = self.weights.sum()
         blocks = min(FOLDS * max(1, int(total / (FOLDS * _SHORTEST_BLOCK))), _MOST_BLOCKS)
-        block = np.minimum(elapsed[rows] / total * blocks, blocks - 1).astype(np.intp)
-        seconds = np.diff(elapsed[rows], prepend=0.0)
-        return cls(
-            robot,
-            kept,
-            position,
-            velocity,
-            acceleration,
-            effort,
-            seconds,
-            block % FOLDS,
-            cutoff,
-            speeds,
-        )
+        self.fold = np.minimum(elapsed[rows] / total * blocks, blocks - 1).astype(np.intp) % FOLDS
 
-    @property
-    def worth(self) -> Array:
-        """How many independent measurements each sample counts for."""
-        return self.seconds * min(self.cutoff, _HIGHEST_CUTOFF) / _INDEPENDENT_AFTER
+    def _seconds(self, motion: SmoothMotion) -> Array:
+        moves = np.abs(motion.velocity[:, : self.robot.nv]) > self.slow_speeds
+        return np.where(moves.any(axis=1), 1.0, _WEIGHT_AT_REST) * np.gradient(motion.time)
 
-    @property
-    def slow(self) -> Array:
-        return slow_speeds(self.robot)
+    def evaluate(self, function: Callable[[Robot], Callable[..., Array]]) -> Array:
+        """Evaluate a model at every sample, each with the robot of its own segment.
 
-    @property
-    def has_effort(self) -> NDArray[np.bool_]:
-        """A channel that never changes measures nothing."""
-        return np.asarray(np.ptp(self.effort, axis=0) > 1e-9 * np.abs(self.effort).max(axis=0))
+        Args:
+            function: Called as function(robot)(q, v, a), with a row for each sample. That gives
+                an array of shape (samples, joints, ...).
 
-    def evaluate(
-        self, function: Callable[[Robot], Callable[[Array, Array, Array], Array]]
-    ) -> Array:
-        """Stack `function(robot)(q, v, a)` over the stretches."""
-        return np.concatenate([
-            function(robot)(m.position, m.velocity, m.acceleration)[:, : self.robot.nv]
-            for robot, m in self.stretches
-        ])  # fmt: skip
+        Returns:
+            Its results for the joints in use, shape (samples, joints, ...).
+        """
+        results = (function(r)(m.position, m.velocity, m.acceleration) for r, m in self.segments)
+        return np.concatenate([result[:, : self.robot.nv] for result in results])
+
+    def gravity_torque(self) -> Array:
+        """Compute the model's gravity torque in N·m or N, shape (samples, joints)."""
+        return self.evaluate(lambda robot: lambda q, v, a: robot.gravity_torque(q))
 
     def filtered(self, of_velocity: Callable[[Array], Array]) -> Array:
-        """A function of the velocity, smoothed as the effort was.
+        """Evaluate a function of the velocity, and low-pass it as the effort was.
 
-        Friction turns in an instant. Compared raw with a filtered effort, it would seem to turn
-        slowly, and would take from the damping.
+        Friction reverses in an instant. Compared raw with a filtered effort, it would seem to
+        reverse slowly, and would take from the damping.
+
+        Args:
+            of_velocity: Maps evenly spaced velocities, shape (rows, joints), to (rows, columns).
+
+        Returns:
+            The filtered values at the chosen samples, shape (samples, columns).
         """
         pieces = []
-        for velocity, step, rows in self._speeds:
+        for velocity, step, rows in self._velocities:
             padded = np.pad(of_velocity(velocity), ((_PADDING, _PADDING), (0, 0)), 'edge')
-            pieces.append(low_pass(padded, step, self.cutoff)[rows + _PADDING])
+            pieces.append(low_pass(padded, step, self._cutoff)[rows + _PADDING])
         return np.concatenate(pieces)
 
     def mean(self, values: Array) -> Array:
-        """Over the samples, each by its worth."""
-        return np.tensordot(self.worth / self.worth.sum(), values, 1)
+        """Average `values` over their first axis, the samples, with their `weights`."""
+        return np.tensordot(self.weights / self.count, values, 1)
 
     def rms(self, values: Array) -> Array:
+        """Take the root mean square of `values` over the samples, weighted as in `mean`."""
         return np.sqrt(self.mean(values**2))
+
+    def standardized(self, table: Array, negligible: float) -> tuple[Array, Array]:
+        """Centre, weight and normalize the columns of a regression for one joint.
+
+        Args:
+            table: Shape (samples, columns). The last column is the effort to be explained.
+            negligible: Any other column with at most this norm is rounding noise, and becomes zero.
+
+        Returns:
+            The table with columns of unit length, and the norm that each was divided by.
+        """
+        table = (table - self.mean(table)) * np.sqrt(self.weights)[:, None]
+        norms = np.linalg.norm(table, axis=0)
+        norms[:-1][norms[:-1] <= negligible] = np.inf
+        return table / norms, norms
 
 
 def suitable_cutoff(logs: Sequence[Log]) -> float:
-    """Ten times the frequency of the motion, in Hz: torques hold its harmonics."""
+    """Choose a low-pass cutoff of ten times the motion's frequency: torques hold its harmonics.
+
+    Args:
+        logs: The longest segment among them decides. Its frequency is the one below which lies
+            95% of its velocities' power up to 5 Hz.
+
+    Returns:
+        The cutoff in Hz, from 5 to 25.
+    """
     signal = require('scipy.signal', 'filtering a log')
     log = max((part for log in logs for part in log.segments()), key=lambda part: part.duration)
     if len(log) < 16:
         return _LOWEST_CUTOFF
     window = min(len(log), max(16, int(10.0 / log.step)))
-    spectra = [signal.welch(speed, 1 / log.step, nperseg=window) for speed in log.velocity.T]
-    frequencies = spectra[0][0]
-    power = np.cumsum(
-        np.sum([density for _, density in spectra], axis=0)[frequencies < _LOWEST_CUTOFF]
-    )
+    density = np.zeros(window // 2 + 1)
+    for speed in log.velocity.T:
+        frequencies, own = signal.welch(speed, 1 / log.step, nperseg=window)
+        density += own
+    power = np.cumsum(density[frequencies < _LOWEST_CUTOFF])
     fastest = frequencies[np.searchsorted(power, 0.95 * power[-1])]
     return float(np.clip(round(10 * fastest), _LOWEST_CUTOFF, _HIGHEST_CUTOFF))

@@ -1,8 +1,6 @@
 """Find the sign and the unit of each joint's effort: the `scale` of effort = scale · torque."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,9 +10,8 @@ from robodyn_ros._util.arrays import Array
 from robodyn_ros._util.optional import require
 from robodyn_ros.errors import Problem, listing
 from robodyn_ros.estimation.identification import conversion, selection
-from robodyn_ros.estimation.identification.coverage import Coverage
 from robodyn_ros.estimation.identification.drives import Drives, own_columns
-from robodyn_ros.estimation.identification.regression import Freedom, Regression
+from robodyn_ros.estimation.identification.regression import PriorWidths, Regression
 from robodyn_ros.estimation.identification.results import Options
 from robodyn_ros.estimation.identification.samples import Samples
 from robodyn_ros.logs import LogError
@@ -22,32 +19,44 @@ from robodyn_ros.logs import LogError
 _CERTAIN = 4.0  # Standard deviations.
 _MASS_ERROR = 2.0  # A description's masses may be off by this factor. More means another unit.
 _MASS_ERROR_WITHOUT_LIMITS = 30.0
-_FREEDOM = Freedom(parts=0.3, drives=10.0, scales=1.0)
-_LOOSE = Freedom(parts=3.0, drives=10.0)
+_SCALE_PRIOR = PriorWidths(bodies=0.3, drives=10.0, scales=1.0)
+_WIDE_PRIOR = PriorWidths(bodies=3.0, drives=10.0)
 _ANCHORED_WITHIN = 0.005
 _KNOWN_WITHIN = 0.25  # The standard deviation of a scale's logarithm.
 _FOR_SCALES = 0.6  # The share of the squared error that may remain if scales are to be fitted.
 
 
-def scaled_regression(
-    samples: Samples, joints: Sequence[Coverage], options: Options
-) -> tuple[Regression, list[Problem]]:
-    """The regression with the scales that the logs call for, and what there is to say of them."""
+def scaled_regression(samples: Samples, options: Options) -> tuple[Regression, list[Problem]]:
+    """Set up the regression with the effort scales that the logs call for.
+
+    Each joint's sign is found first, and then one common size. The sizes are fitted joint by joint
+    only if the effort is in another unit, or if that validates clearly better.
+
+    Args:
+        samples: The data, and the robot with the scales that it was given.
+        options: Their `fit`, `link` and `effort` matter here.
+
+    Returns:
+        The regression, and warnings about flipped signs and fitted scales.
+
+    Raises:
+        LogError: The effort has another sign or unit, and either `options.fit` fits no scales or
+            the description has no masses to find the unit by.
+    """
 
     def build(scale: Array) -> Regression:
-        return selection.settled(conversion.regression(samples, scale, joints, options.link))
+        return selection.with_fitted_weights(conversion.regression(samples, scale, options.link))
 
-    own = samples.robot.model.coordinate_joints()
-    given = np.array([joint.scale for joint in own])
+    given = np.array([joint.scale for joint in samples.joints])
     rigid = samples.evaluate(lambda robot: robot.rigid().inverse_dynamics)
-    gravity = samples.evaluate(lambda robot: lambda q, v, a: robot.gravity_torque(q))
+    gravity = samples.gravity_torque()
     terms = np.array([gravity, rigid - gravity]) * given
     sign, sizes = _joint_by_joint(samples, terms)
     # Masses are described better than tensors, so gravity decides wherever it loads the joints.
     term = 0 if np.abs(gravity - samples.mean(gravity)).max() > 1e-3 * np.abs(rigid).max() else 1
     loads = samples.rms(terms[term] / given)
     size = _common_size(sizes[term], loads, samples.rms(samples.effort / given))
-    limits = np.array([joint.limits.effort for joint in own]) * np.abs(given)
+    limits = np.array([joint.limits.effort for joint in samples.joints]) * np.abs(given)
     other_unit = options.effort == 'current' or (
         options.effort == 'auto' and size is not None and _is_other_unit(size, samples, limits)
     )
@@ -60,17 +69,16 @@ def scaled_regression(
         return build(given), []
     if other_unit and size is None:
         raise LogError("the effort's unit cannot be found: the description has no masses to go by")
-    told = sign[sign != 0.0]
-    usual = -1.0 if len(told) > 1 and (told < 0.0).all() else 1.0
+    known_signs = sign[sign != 0.0]
+    usual = -1.0 if len(known_signs) > 1 and (known_signs < 0.0).all() else 1.0
     start = given * np.where(sign == 0.0, usual, sign) * (size if other_unit and size else 1.0)
     problem = _with_checked_signs(build(start), sign != usual, np.sign(given) * usual)
-    error = None
     if other_unit or (options.effort == 'auto' and size is not None):
-        scale, spread = _refined(problem, rigid, options)
+        scale, error = _refined(problem, rigid, options)
         scaled = build(scale)
         if other_unit or _is_clearly_better(scaled, problem):
-            problem, error = scaled, spread
-    return problem, list(_findings(joints, problem.scale / given, problem.scale, error))
+            return scaled, list(_findings(scaled, given, error))
+    return problem, list(_findings(problem, given, None))
 
 
 def _joint_by_joint(samples: Samples, terms: Array) -> tuple[Array, Array]:
@@ -79,24 +87,20 @@ def _joint_by_joint(samples: Samples, terms: Array) -> tuple[Array, Array]:
     Mass and friction only ever take torque: the sign is the one under which they can.
     """
     nnls = require('scipy.optimize', 'identification').nnls
-    model = samples.robot.model
-    drives = Drives.of(model).columns_at(samples)
-    sign, sizes = np.zeros(samples.robot.nv), np.full((len(terms), samples.robot.nv), np.nan)
+    drives = Drives.of(samples.robot.model).columns_at(samples)
+    sign = np.zeros(samples.robot.nv)
+    sizes = np.full((len(terms), samples.robot.nv), np.nan)
     for joint in np.flatnonzero(samples.has_effort).tolist():
-        own = drives[:, joint, own_columns(joint)]
-        own = own * np.sign(model.coordinate_joints()[joint].scale)
+        own = drives[:, joint, own_columns(joint)] * np.sign(samples.joints[joint].scale)
         table = np.column_stack([*terms[:, :, joint], own, samples.effort[:, joint]])
-        table = (table - samples.mean(table)) * np.sqrt(samples.worth)[:, None]
-        norms = np.linalg.norm(table, axis=0)
-        norms[:-1][norms[:-1] <= 1e-6 * np.abs(terms).max()] = np.inf  # Only rounding errors.
-        columns, effort = (table / norms)[:, :-1], table[:, -1] / norms[-1]
-        spare = samples.worth.sum() - table.shape[1]
-        if spare <= 0.0:
+        table, norms = samples.standardized(table, 1e-6 * np.abs(terms).max())
+        columns = table[:, :-1]
+        if samples.count <= table.shape[1]:
             continue
-        fits = [nnls(columns, way * effort, maxiter=100) for way in (1.0, -1.0)]
-        (best, miss), (_, other_miss) = sorted(fits, key=lambda fit: fit[1])
-        least = _CERTAIN * max(miss, 1e-3) / np.sqrt(spare)
-        if other_miss**2 - miss**2 < least**2:
+        fits = [nnls(columns, direction * table[:, -1], maxiter=100) for direction in (1.0, -1.0)]
+        (best, residual), (_, other_residual) = sorted(fits, key=lambda fit: fit[1])
+        least = _CERTAIN * max(residual, 1e-3) / np.sqrt(samples.count - table.shape[1])
+        if other_residual**2 - residual**2 < least**2:
             continue
         sign[joint] = 1.0 if fits[0][1] < fits[1][1] else -1.0
         for term, column in enumerate(columns.T[: len(terms)]):
@@ -128,29 +132,29 @@ def _is_other_unit(size: float, samples: Samples, effort_limits: Array) -> bool:
 
 
 def _with_checked_signs(
-    problem: Regression, doubtful: NDArray[np.bool_], usual: Array
+    problem: Regression, suspect: NDArray[np.bool_], usual: Array
 ) -> Regression:
     """A joint differs from the usual sign only if the whole model, masses and all, needs it to.
 
     On its own, a wrist whose centre of mass is described on the wrong side looks flipped.
     """
-    for joint in np.flatnonzero(doubtful & problem.samples.has_effort):
+    for joint in np.flatnonzero(suspect & problem.samples.has_effort):
         trials = []
-        for way in (usual[joint], -usual[joint]):
+        for direction in (usual[joint], -usual[joint]):
             scale = problem.scale.copy()
-            scale[joint] = way * abs(scale[joint])
+            scale[joint] = direction * abs(scale[joint])
             trials.append(replace(problem, start=problem.start._replace(scale=scale)))
-        errors = [trial.fit(_LOOSE).errors for trial in trials]
+        errors = [trial.fit(_WIDE_PRIOR).errors for trial in trials]
         plain, flipped = (problem.samples.mean(each**2) + 1e-30 for each in errors)
         left = float(max(flipped[joint] / plain[joint], np.prod(flipped / plain)))
-        chosen = int(selection.is_clear(problem.samples, left, _FOR_SCALES))
+        chosen = 1 if selection.is_significant(problem.samples, left, _FOR_SCALES) else 0
         problem = trials[chosen].reweighted(errors[chosen])
     return problem
 
 
 def _is_clearly_better(scaled: Regression, plain: Regression) -> bool:
-    after, before = (plain.loss(problem.fit(_LOOSE).errors) + 1e-30 for problem in (scaled, plain))
-    return selection.is_clear(plain.samples, after / before, _FOR_SCALES)
+    after, before = (plain.loss(each.fit(_WIDE_PRIOR).errors) + 1e-30 for each in (scaled, plain))
+    return selection.is_significant(plain.samples, after / before, _FOR_SCALES)
 
 
 def _refined(problem: Regression, rigid: Array, options: Options) -> tuple[Array, Array]:
@@ -160,36 +164,35 @@ def _refined(problem: Regression, rigid: Array, options: Options) -> tuple[Array
     comes from the description's masses, or from a declared payload that only some logs carry.
     """
     joints = len(problem.scale)
-    freedom = _FREEDOM._replace(parts=0.0) if options.fit == 'drives' else _FREEDOM
-    if len({bool(robot.model.payloads) for robot, _ in problem.samples.stretches}) == 1:
+    prior = _SCALE_PRIOR._replace(bodies=0.0) if options.fit == 'drives' else _SCALE_PRIOR
+    if len({bool(robot.model.payloads) for robot, _ in problem.samples.segments}) == 1:
         # Mass may move between the links, but the rigid-body torques keep their overall size.
         varying = rigid - problem.samples.mean(rigid)
         shares = np.einsum('sjx,sj->sx', problem.design, varying / problem.scale)
         anchor = problem.samples.mean(shares) / (problem.samples.mean(varying**2).sum() + 1e-30)
-        anchor[problem.start.parts.size :] = 0.0
+        anchor[problem.start.bodies.size :] = 0.0
         problem = replace(problem, anchor=anchor / _ANCHORED_WITHIN)
     for _ in range(12):
-        fit = problem.fit(freedom, physical=False)
+        fit = problem.fit(prior, physical=False)
         step = np.clip(fit.x[-joints:] - problem.scale_change, -0.5, 0.5)
         torque = problem.torque_of(problem.values(fit.x))
         problem = replace(problem, scale_change=problem.scale_change + step, torque=torque)
         problem = problem.reweighted(fit.errors)
         if np.abs(step).max() < 2e-3:
             break
-    return problem.scale, problem.uncertainty(_FREEDOM)[-joints:]
+    return problem.scale, problem.uncertainty(_SCALE_PRIOR)[-joints:]
 
 
-def _findings(
-    joints: Sequence[Coverage], change: Array, scale: Array, error: Array | None
-) -> Iterator[Problem]:
-    names = np.array([joint.joint for joint in joints])
-    if (change < 0.0).any():
-        flipped = listing(names[change < 0.0])
-        yield Problem('identify.sign', 'warning', f'the effort of {flipped} has a flipped sign')
+def _findings(problem: Regression, given: Array, error: Array | None) -> Iterator[Problem]:
+    """Warn of changes from the `given` scales. `error` is None if their sizes were not fitted."""
+    names = np.array(problem.samples.robot.joint_names)
+    if len(flipped := names[problem.scale / given < 0.0]):
+        message = f'the effort of {listing(flipped)} has a flipped sign'
+        yield Problem('identify.sign', 'warning', message)
     if error is None:
         return
     known = error < _KNOWN_WITHIN
-    each = listing(f'{names[i]} {1 / abs(scale[i]):.3g}' for i in np.flatnonzero(known))
+    each = listing(f'{names[i]} {1 / abs(problem.scale[i]):.3g}' for i in np.flatnonzero(known))
     sizes = f' Torque for one unit: {each}.' if known.any() else ''
     yield Problem(
         'identify.scale',

@@ -7,7 +7,7 @@ from scipy.optimize import nnls
 from robodyn_ros import Robot
 from robodyn_ros.estimation.identification import bodies
 from robodyn_ros.estimation.identification.drives import Drives
-from robodyn_ros.estimation.identification.solver import Cones, minimize
+from robodyn_ros.estimation.identification.solver import MatrixConstraints, minimize
 from robodyn_ros.model.drive import REGRESSOR_FIELDS
 from support.plants import arm
 from support.robots import assert_close, random_state, random_urdf
@@ -17,8 +17,8 @@ from support.robots import assert_close, random_state, random_urdf
 def test_the_solver_agrees_with_non_negative_least_squares(seed):
     random = np.random.default_rng(seed)
     rows, target = 100 * random.normal(size=(30, 8)), 300 * random.normal(size=30)
-    cones = Cones(np.ones((8, 1, 1)), np.eye(8)[:, :, None, None])
-    x = minimize(rows.T @ rows, rows.T @ (target - rows.sum(axis=1)), cones)
+    constraints = MatrixConstraints(np.ones((8, 1, 1)), np.eye(8)[:, :, None, None])
+    x = minimize(rows.T @ rows, rows.T @ (target - rows.sum(axis=1)), constraints)
     assert (x > -1.0).all()
     np.testing.assert_allclose(1.0 + x, nnls(rows, target)[0], atol=1e-4)
 
@@ -29,24 +29,24 @@ def test_the_solver_finds_the_nearest_positive_definite_matrix(seed):
     units = np.array([bodies.pseudo_inertia(unit) for unit in np.eye(10)])
     wanted = np.tensordot(random.normal(size=10), units, 1)
     flat = 1e3 * units.reshape(10, 16)
-    cones = Cones(np.eye(4)[None], units[:, None])
-    x = minimize(flat @ flat.T, 1e3 * flat @ (wanted - np.eye(4)).ravel(), cones)
+    constraints = MatrixConstraints(np.eye(4)[None], units[:, None])
+    x = minimize(flat @ flat.T, 1e3 * flat @ (wanted - np.eye(4)).ravel(), constraints)
     values, vectors = np.linalg.eigh(wanted)
     nearest = vectors * np.maximum(values, 0.0) @ vectors.T
-    np.testing.assert_allclose(np.eye(4) + cones.change(x)[0], nearest, atol=1e-5)
+    np.testing.assert_allclose(np.eye(4) + constraints.change(x)[0], nearest, atol=1e-5)
 
 
 @pytest.mark.parametrize('seed', range(5))
-def test_a_body_is_shared_out_among_its_links_exactly_and_physically(seed):
+def test_a_body_is_split_among_links_among_its_links_exactly_and_physically(seed):
     robot = Robot.from_urdf(random_urdf(seed, size=12), backend='python')
     random, described = np.random.default_rng(seed), robot.regressor_parameters()
-    for part in bodies.link_parts(robot.model, 10.0, np.ones(robot.nv, bool)):
-        joint = robot.model.tree.bodies[part.body - 1].joint
+    for part in bodies.link_bodies(robot.model, 10.0, np.ones(robot.nv, bool)):
+        joint = robot.model.tree.bodies[part.index - 1].joint
         own = [x for name, x in described.items() if name.startswith(f'{joint}.')]
         assert_close(part.start, own[:10])
         root = random.normal(size=(4, 4))
         wanted = bodies.parameters_of(root @ root.T)
-        links = part.shared_out(wanted)
+        links = part.split_among_links(wanted)
         assert not any(inertia.defect() for inertia in links.values())
         assert_close(sum(links[k].moved(part.poses[k]).parameters() for k in links), wanted, 1e-7)
 
