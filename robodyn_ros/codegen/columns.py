@@ -18,6 +18,7 @@ _MOST_PAIRS = {'mass_matrix': 1200, 'derivatives': 260}
 
 
 def is_too_deep(tree: Tree, name: str) -> bool:
+    """Tell whether the kernel of this name is a matrix that this tree must compute by columns."""
     depths = {ROOT: 0}
     for body in tree.bodies:
         depths[body.index] = depths[body.parent] + len(body.ratios)
@@ -26,19 +27,29 @@ def is_too_deep(tree: Tree, name: str) -> bool:
 
 
 def by_columns(kernel: BoundKernel, size: int, checked: bool = True) -> Callable[..., Array]:
-    """The kernel's last argument is a direction, with `size` entries for each matrix.
+    """Make a function that returns whole matrices, from a kernel that returns one column.
 
-    The last matrix is a mass matrix, and is made exactly symmetric.
+    Args:
+        kernel: Its last argument is a direction, with `size` entries for each matrix.
+        size: The number of rows and of columns in a matrix.
+        checked: Whether to raise ArgumentError for arguments and results that are not finite.
+
+    Returns:
+        A function of the kernel's other arguments. Its result has the shape (size, size), or
+        (matrices, size, size) for several, with a leading N for a batch. The last matrix must be
+        a mass matrix, and is made exactly symmetric.
     """
     *inputs, (_, width) = kernel.program.inputs.items()
-    directions, evaluate = np.eye(width), kernel if checked else kernel.unchecked
+    directions = np.eye(width)
+    evaluate = kernel if checked else kernel.unchecked
     shape = (size, size) if width == size else (width // size, size, size)
 
     def call(*arguments: ArrayLike) -> Array:
         pairs = zip(inputs, arguments, strict=True)
         arrays = {name: vector_or_rows(name, value, length) for (name, length), value in pairs}
-        for name, array in arrays.items() if checked else ():
-            require_finite(name, array)
+        if checked:
+            for name, array in arrays.items():
+                require_finite(name, array)
         batch = batch_shape(arrays)
         result = np.empty((*batch, width // size, size, size))
         for row in np.ndindex(batch):

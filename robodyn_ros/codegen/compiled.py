@@ -1,4 +1,4 @@
-"""Join the three layers: trace each algorithm for a tree, and bind it to a model's values."""
+"""Trace each algorithm for a tree, and bind it to a model's values."""
 
 import functools
 from collections.abc import Callable, Hashable, Sequence
@@ -11,7 +11,8 @@ from robodyn_ros.codegen.columns import by_columns, is_too_deep
 from robodyn_ros.codegen.signatures import PLAIN, algorithm_for
 from robodyn_ros.dynamics import crba, frames, pivots
 from robodyn_ros.dynamics.manifold import require_rotations
-from robodyn_ros.dynamics.mechanism import Mechanism, Values, pack, parameter_count
+from robodyn_ros.dynamics.mechanism import Mechanism, pack, parameter_count
+from robodyn_ros.dynamics.scalars import Scalars
 from robodyn_ros.errors import SingularMassError, listing
 from robodyn_ros.kernels.kernel import Backend, BoundKernel, Kernel
 from robodyn_ros.kernels.program import trace
@@ -24,11 +25,15 @@ from robodyn_ros.simulation.stiffness import Stiffness
 
 @functools.lru_cache(maxsize=64)
 def kernel_for(tree: Tree, name: str, *variant: Hashable) -> Kernel:
-    """Trace one algorithm. Robots of the same geometry share the result."""
+    """Trace one algorithm. Robots of the same geometry share the result.
+
+    The arguments are those of `algorithm_for`. The kernel's parameters are `pack(model)`, followed
+    by the algorithm's extra ones.
+    """
     algorithm = algorithm_for(tree, name, *variant)
     count = parameter_count(tree)
 
-    def function(parameters: Values, *arguments: Values) -> Values:
+    def function(parameters: Scalars, *arguments: Scalars) -> Scalars:
         extra = [] if algorithm.extra_parameters is None else [parameters[count:]]
         return algorithm.function(Mechanism.unpack(tree, parameters), *extra, *arguments)
 
@@ -37,7 +42,15 @@ def kernel_for(tree: Tree, name: str, *variant: Hashable) -> Kernel:
 
 
 class Kernels(dict[str | tuple[str, str], Callable[..., Array]]):
-    """One model's kernels, by name or by (name, link), each built when it is first asked for."""
+    """One model's functions, each traced and compiled when it is first asked for.
+
+    `kernels['mass_matrix'](q)` or `kernels['pose', link](q)` is the fastest way to call one. The
+    names and arguments are in `signatures.py`. This is a dict so that a later look-up costs no
+    Python call.
+
+    Attributes:
+        is_native: Whether every kernel that was built so far runs as compiled C.
+    """
 
     def __init__(self, model: Model, backend: Backend) -> None:
         self._model = model
@@ -48,16 +61,17 @@ class Kernels(dict[str | tuple[str, str], Callable[..., Array]]):
         self.is_native = backend != 'python'
 
     def __missing__(self, key: str | tuple[str, str]) -> Callable[..., Array]:
-        if isinstance(key, str) and is_too_deep(self._model.tree, key):
-            return self.setdefault(
-                key, by_columns(self.bound(f'{key}_column'), self._model.tree.nv)
-            )
+        tree = self._model.tree
+        if isinstance(key, str) and is_too_deep(tree, key):
+            return self.setdefault(key, by_columns(self.bound(f'{key}_column'), tree.nv))
         bound = self.bound(key) if isinstance(key, str) else self.bound(*key)
         return self.setdefault(key, bound.fastest_call())
 
     def bound(self, name: str, link: str | None = None) -> BoundKernel:
+        """Return the kernel of this name. Poses, Jacobians and 'support' need a link's name."""
         if (name, link) not in self._bound:
-            model, parameters = self._model, self._parameters
+            model = self._model
+            parameters = self._parameters
             if link is not None:
                 if name == 'support':  # A joint supports only what lies beyond it.
                     parameters = pack(model.with_mass_only_in(model.links_from(link)))
@@ -66,23 +80,30 @@ class Kernels(dict[str | tuple[str, str], Callable[..., Array]]):
         return self._bound[name, link]
 
     def hybrid(self, prescribed: tuple[int, ...]) -> BoundKernel:
+        """Return the kernel (q, v, a, tau) -> (a, tau), where `a` is given at these places in v."""
         if ('hybrid', prescribed) not in self._bound:
             self._bound['hybrid', prescribed] = self._bind('hybrid', self._parameters, prescribed)
         return self._bound['hybrid', prescribed]
 
     def plant(self, ratings: Sequence[Ratings], name: str, setup: Setup) -> BoundKernel:
-        """The 'step' or the 'response' of a simulation."""
+        """Return one of a simulation's kernels.
+
+        Args:
+            ratings: The run-time values of each actuator in `setup`.
+            name: 'step' advances the state, and 'response' gives its rates and the torques.
+            setup: The kinds of actuators, and how to integrate.
+        """
         if setup == PLAIN:
             return self.bound(name)
         return self._bind(name, [*self._parameters, *(x for row in ratings for x in row)], setup)
 
     def stiffness(self, actuation: Actuation) -> Stiffness:
-        """Kept if there are no actuators, because a control loop may simulate at every tick."""
-        stiffness = None if actuation.ratings else self._stiffness
-        stiffness = stiffness or Stiffness(actuation, self._unchecked_mass_matrix)
-        if not actuation.ratings:
-            self._stiffness = stiffness
-        return stiffness
+        """Return what estimates how short a simulation's steps must be, with these actuators."""
+        if actuation.ratings:
+            return Stiffness(actuation, self._unchecked_mass_matrix)
+        # This one is kept, because a control loop may simulate at every tick.
+        self._stiffness = self._stiffness or Stiffness(actuation, self._unchecked_mass_matrix)
+        return self._stiffness
 
     def _unchecked_mass_matrix(self) -> Callable[[Array], Array]:
         tree = self._model.tree
@@ -91,7 +112,7 @@ class Kernels(dict[str | tuple[str, str], Callable[..., Array]]):
         return self.bound('mass_matrix').unchecked
 
     def _bind(self, name: str, parameters: Sequence[float], *variant: Any) -> BoundKernel:
-        prescribed = variant[0] if name == 'hybrid' else () if name == 'forward_dynamics' else None
+        prescribed = variant[0] if name == 'hybrid' else {'forward_dynamics': ()}.get(name)
         # Not a method: a cycle through a native call would never be collected.
         explain = functools.partial(_explain, self._model, self._parameters, prescribed)
         kernel = kernel_for(self._model.tree, name, *variant)
@@ -101,27 +122,40 @@ class Kernels(dict[str | tuple[str, str], Callable[..., Array]]):
         return bound
 
     def require_mass(self, q: Array, prescribed: Sequence[int] = ()) -> None:
+        """Check that every joint that is free to accelerate moves some mass.
+
+        Args:
+            q: Joint positions in rad or m, of shape (nq,).
+            prescribed: The places in v whose acceleration is given.
+
+        Raises:
+            SingularMassError: Some joints move no mass. The message names them.
+        """
         _raise_if_singular(self._model, self._parameters, q, prescribed)
 
 
 def _explain(
-    model: Model, parameters: Values, prescribed: Sequence[int] | None, q: Array, *_: Array
+    model: Model, parameters: Scalars, prescribed: Sequence[int] | None, q: Array, *_: Array
 ) -> None:
-    """`prescribed` is None for a kernel that does not invert the mass matrix."""
+    """Raise the cause of a result that is not finite: a zero quaternion, or a singular mass.
+
+    `prescribed` is None for a kernel that does not invert the mass matrix.
+    """
     require_rotations(model, q)
     if prescribed is not None:
         _raise_if_singular(model, parameters, q, prescribed)
 
 
 def _raise_if_singular(
-    model: Model, parameters: Values, q: Array, prescribed: Sequence[int]
+    model: Model, parameters: Scalars, q: Array, prescribed: Sequence[int]
 ) -> None:
     mechanism = Mechanism.unpack(model.tree, parameters)
     matrix = np.array(crba.mass_matrix(mechanism, q.tolist()))
     if not (matrix.size and np.isfinite(matrix).all()):
         return
     free = np.delete(np.arange(model.tree.nv), list(prescribed))
-    floors, joints = np.array(pivots.pivot_floors(mechanism)), model.velocity_joints()
+    floors = np.array(pivots.pivot_floors(mechanism))
+    joints = model.velocity_joints()
     massless = pivots.massless_coordinates(matrix[np.ix_(free, free)], floors[free])
     names = list(dict.fromkeys(joints[free[index]].name for index in massless))
     if names:

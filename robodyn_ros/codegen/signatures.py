@@ -2,21 +2,13 @@
 
 import functools
 import operator
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from robodyn_ros.dynamics import (
-    centroidal,
-    crba,
-    energy,
-    forward,
-    frames,
-    regressor,
-    rnea,
-)
+from robodyn_ros.dynamics import centroidal, crba, energy, forward, frames, regressor, rnea
 from robodyn_ros.dynamics.manifold import position_rates
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.scalars import Scalars
@@ -31,15 +23,25 @@ PLAIN = Setup()
 
 
 class Algorithm(NamedTuple):
+    """A function that is ready to be traced.
+
+    Attributes:
+        function: Takes a `Mechanism`, then any extra parameters as one vector, then a vector for
+            each input. It returns the result's entries by rows.
+        inputs: Each input's name and length.
+        shape: The result's shape.
+        extra_parameters: How many run-time values it takes besides the mechanism's, such as a
+            link's placement. None if it has no such argument.
+    """
+
     function: Callable[..., Scalars]
     inputs: Mapping[str, int]
     shape: tuple[int, ...]
     extra_parameters: int | None = None
-    """How many it takes besides the mechanism's, as its second argument."""
 
 
-def _flat_mass_matrix(mechanism: Mechanism, q: Scalars) -> Scalars:
-    return [entry for row in crba.mass_matrix(mechanism, q) for entry in row]
+def _flat(rows: Iterable[Scalars]) -> Scalars:
+    return [entry for row in rows for entry in row]
 
 
 def _tangent_jacobian(tree: Tree, outputs: Scalars, q: Scalars) -> list[list[float]]:
@@ -54,8 +56,7 @@ def _tangent_jacobian(tree: Tree, outputs: Scalars, q: Scalars) -> list[list[flo
 def _torque_derivatives(mechanism: Mechanism, q: Scalars, v: Scalars, a: Scalars) -> Scalars:
     tau = rnea.inverse_dynamics(mechanism, q, v, a)
     by_q = _tangent_jacobian(mechanism.tree, tau, q)
-    matrices = (by_q, jacobian(tau, v), crba.mass_matrix(mechanism, q))
-    return [entry for matrix in matrices for row in matrix for entry in row]
+    return _flat([*by_q, *jacobian(tau, v), *crba.mass_matrix(mechanism, q)])
 
 
 def _torque_rate(
@@ -75,7 +76,7 @@ def _inertial_torque(mechanism: Mechanism, q: Scalars, a: Scalars) -> Scalars:
 
 def _center_of_mass_jacobian(mechanism: Mechanism, q: Scalars) -> Scalars:
     center = centroidal.center_of_mass(mechanism, q)
-    return [entry for row in _tangent_jacobian(mechanism.tree, center, q) for entry in row]
+    return _flat(_tangent_jacobian(mechanism.tree, center, q))
 
 
 def _hybrid(tree: Tree, prescribed: tuple[int, ...]) -> Algorithm:
@@ -92,8 +93,9 @@ def _respond(
     setup: Setup, mechanism: Mechanism, ratings: Scalars, state: Scalars, inputs: Scalars
 ) -> plant.Response:
     """`inputs` are the torques, a command for each channel, and the lag."""
-    tau, commands = inputs[: mechanism.tree.nv], inputs[mechanism.tree.nv : -1]
-    return plant.respond(mechanism, setup, _unpack(ratings), state, tau, commands, inputs[-1])
+    tau = inputs[: mechanism.tree.nv]
+    *commands, lag = inputs[mechanism.tree.nv :]
+    return plant.respond(mechanism, setup, _unpack(ratings), state, tau, commands, lag)
 
 
 def _unpack(ratings: Scalars) -> list[Ratings]:
@@ -103,24 +105,27 @@ def _unpack(ratings: Scalars) -> list[Ratings]:
 
 def _response(tree: Tree, setup: Setup = PLAIN) -> Algorithm:
     def function(*arguments: Any) -> Scalars:
-        return [entry for part in _respond(setup, *arguments) for entry in part]
+        return _flat(_respond(setup, *arguments))
 
-    size, channels = setup.state_size(tree), len(setup.channels)
-    motors = sum(channel.mode.endswith('motor') for channel in setup.channels)
+    size = setup.state_size(tree)
+    channels = len(setup.channels)
+    motors = len([channel for channel in setup.channels if channel.mode.endswith('motor')])
     inputs = {'state': size, 'input': tree.nv + channels + 1}
     return Algorithm(function, inputs, (size + tree.nv + motors,), len(Ratings._fields) * channels)
 
 
 def _step(tree: Tree, setup: Setup = PLAIN) -> Algorithm:
     """Its input is the torques, the step's length, and three samples of each channel's command."""
-    size, channels = setup.state_size(tree), len(setup.channels)
+    size = setup.state_size(tree)
+    channels = len(setup.channels)
 
     def function(
         mechanism: Mechanism, ratings: Scalars, state: Scalars, inputs: Scalars
     ) -> Scalars:
         if not tree.nv:
             return state
-        tau, step, samples = inputs[: tree.nv], inputs[tree.nv], inputs[tree.nv + 1 :]
+        tau = inputs[: tree.nv]
+        step, *samples = inputs[tree.nv :]
         routine = subroutine(
             lambda x: _respond(setup, mechanism, ratings, x[:size], x[size:]).rates
         )
@@ -142,9 +147,11 @@ _WITH_VARIANTS: dict[str, Callable[..., Algorithm]] = {
 
 
 def _fixed(tree: Tree) -> dict[str, Algorithm]:
-    nq, nv = tree.nq, tree.nv
-    q, state = {'q': nq}, {'q': nq, 'v': nv}
-    motion, columns = state | {'a': nv}, len(regressor.COLUMNS) * len(tree.bodies)
+    nv = tree.nv
+    q = {'q': tree.nq}
+    state = q | {'v': nv}
+    motion = state | {'a': nv}
+    columns = len(regressor.COLUMNS) * len(tree.bodies)
     wrenches = {'wrenches': 6 * (len(tree.bodies) + 1)}
     link = frames.link_parameter_count(tree)
     jacobians = {
@@ -166,7 +173,7 @@ def _fixed(tree: Tree) -> dict[str, Algorithm]:
         'regressor': Algorithm(regressor.regressor, motion, (nv, columns)),
         'gravity_torque': Algorithm(rnea.gravity_torque, q, (nv,)),
         'wrench_torque': Algorithm(rnea.wrench_torque, q | wrenches, (nv,)),
-        'mass_matrix': Algorithm(_flat_mass_matrix, q, (nv, nv)),
+        'mass_matrix': Algorithm(lambda *given: _flat(crba.mass_matrix(*given)), q, (nv, nv)),
         'energy': Algorithm(energy.energy, state, (3,)),
         'center_of_mass': Algorithm(centroidal.center_of_mass, q, (3,)),
         'center_of_mass_jacobian': Algorithm(_center_of_mass_jacobian, q, (3, nv)),
@@ -177,5 +184,13 @@ def _fixed(tree: Tree) -> dict[str, Algorithm]:
 
 
 def algorithm_for(tree: Tree, name: str, *variant: Hashable) -> Algorithm:
+    """Look up an algorithm, with its sizes for one tree.
+
+    Args:
+        tree: The robot's geometry.
+        name: A key of the tables above.
+        *variant: What else shapes the trace. For 'hybrid', the places in v whose acceleration is
+            given. For 'step' and 'response', optionally the simulation's `Setup`.
+    """
     build = _WITH_VARIANTS.get(name)
     return build(tree, *variant) if build else _fixed(tree)[name]

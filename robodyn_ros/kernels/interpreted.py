@@ -17,16 +17,23 @@ _ROWS_AT_ONCE = 2048
 
 
 class PythonCode:
-    """The same methods as `NativeCode`."""
+    """A program printed as Python. It runs on floats, or on NumPy arrays for large batches."""
 
     def __init__(self, program: Program) -> None:
         self._for_floats, self._for_arrays = compile_main(program)
-        self._output_count = len(program.main.outputs)
-        self._sizes, self._shape = list(program.inputs.values()), program.shape
+        self._program = program
 
     def bind(self, constants: Array, general: Callable[..., Array]) -> Callable[..., Array]:
-        """As in runtime.c: take plain vectors, and leave all else to `general`."""
-        values, sizes, shape = constants.tolist(), self._sizes, self._shape
+        """Return a fast function of one vector for each of the program's inputs.
+
+        Args:
+            constants: From `Kernel.constants`.
+            general: Takes over unless the arguments are vectors of floats of the right lengths,
+                and they and the result are finite.
+        """
+        values = constants.tolist()
+        sizes = list(self._program.inputs.values())
+        shape = self._program.shape
 
         def call(*arguments: Any) -> Array:
             vectors = [
@@ -43,7 +50,15 @@ class PythonCode:
         return call
 
     def rows(self, constants: Array, inputs: Sequence[Array], outputs: Array) -> bool:
-        values, finite = constants.tolist(), True
+        """Evaluate a batch, and tell whether every input and output was finite.
+
+        Args:
+            constants: From `Kernel.constants`.
+            inputs: Each argument, of shape (N, its length).
+            outputs: Is filled. Its shape is (N, outputs).
+        """
+        values = constants.tolist()
+        finite = True
         for first in range(0, len(outputs), _ROWS_AT_ONCE):
             part = slice(first, first + _ROWS_AT_ONCE)
             joined = np.concatenate([array[part] for array in inputs], axis=1)
@@ -60,6 +75,7 @@ class PythonCode:
     def iterate(
         self, constants: Array, starts: Array, inputs: Sequence[Array], states: Array
     ) -> None:
+        """Fill `states` with the result of `BoundKernel.iterate`."""
         for step in range(states.shape[1]):
             self.rows(constants, (starts, *(x[:, step] for x in inputs)), states[:, step])
             starts = states[:, step]
@@ -68,4 +84,4 @@ class PythonCode:
         try:
             return self._for_floats(constants, inputs)
         except (ArithmeticError, ValueError):  # Python raises where C gives NaN, as for sin(inf).
-            return [math.nan] * self._output_count
+            return [math.nan] * len(self._program.main.outputs)
