@@ -22,11 +22,21 @@ _PATIENCE_AT_EXIT = 2.0
 
 
 class Jobs:
-    """The builds that this process has under way."""
+    """The builds that this process has under way. A forked child starts with none.
+
+    Attributes:
+        is_ending: Whether the process has begun to exit.
+    """
 
     def __init__(self) -> None:
         self._forget()
-        os.register_at_fork(after_in_child=self._forget)
+        # A fork waits while a compiler is being started. The child would inherit the writing ends
+        # of its pipes, and the build would wait for as long as that child lives.
+        os.register_at_fork(
+            before=lambda: self._changed.acquire(),
+            after_in_parent=lambda: self._changed.release(),
+            after_in_child=self._forget,
+        )
         atexit.register(self._end)
 
     def _forget(self) -> None:
@@ -37,7 +47,11 @@ class Jobs:
 
     @contextlib.contextmanager
     def folder(self) -> Iterator[Path]:
-        """A scratch folder. The process does not end in the middle of this block."""
+        """Yield a scratch folder and remove it. An exiting process waits up to 2 s for the block.
+
+        Raises:
+            BackendError: The process is ending.
+        """
         with self._changed:
             self._refuse_at_exit()
             # TemporaryDirectory would remove it at exit, under a compiler that still writes.
@@ -52,7 +66,12 @@ class Jobs:
                 self._changed.notify_all()
 
     def run(self, command: list[str], folder: Path) -> tuple[int, str]:
-        """Return the exit status and the output. Raises BackendError or OSError."""
+        """Run a compiler in a scratch folder, and return its exit status and all that it printed.
+
+        Raises:
+            BackendError: It took more than 120 s, or the process is ending.
+            OSError: It cannot be started.
+        """
         with self._changed:
             self._refuse_at_exit()
             # A session of its own lets the compiler be stopped together with its children.

@@ -1,9 +1,10 @@
 """Make a program callable on arrays, with either backend."""
 
 import math
+import os
 import threading
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,15 +18,20 @@ from robodyn_ros.kernels.python_source import compile_setup
 from robodyn_ros.kernels.toolchain import warn_once
 
 Backend = Literal['auto', 'native', 'python']
-Code = NativeCode | PythonCode
+"""'native' is compiled C. 'auto' is that where it works, and otherwise 'python', with a warning."""
 Explain = Callable[..., None]
 """Given one row of finite arguments whose result is not finite, raises the cause if it knows it."""
 
 
 def available(backend: Backend) -> Backend:
-    """Turn 'auto' into 'python' if nothing can be compiled here. Raises if 'native' cannot be."""
-    if backend not in ('auto', 'native', 'python'):
-        raise ArgumentError(unknown('backend', backend, ('auto', 'native', 'python')))
+    """Return the backend to use: 'python' in place of 'auto' if nothing can be compiled here.
+
+    Raises:
+        ArgumentError: There is no such backend.
+        BackendError: It is 'native', and nothing can be compiled here.
+    """
+    if backend not in get_args(Backend):
+        raise ArgumentError(unknown('backend', backend, get_args(Backend)))
     if backend != 'python':
         try:
             runtime()
@@ -36,7 +42,10 @@ def available(backend: Backend) -> Backend:
 
 
 def like(backend: Backend) -> Backend:
-    """For further kernels of something that runs on `backend`: they may fall back, but not rise."""
+    """Return the backend for the further kernels of something that runs on `backend`.
+
+    Python stays Python. Native becomes 'auto', so that a compiler's failure costs only speed.
+    """
     return 'python' if backend == 'python' else 'auto'
 
 
@@ -47,21 +56,32 @@ def _fall_back(backend: Backend, error: BackendError) -> None:
 
 
 class Kernel:
-    """A program, with its code for each backend, built on first use."""
+    """A program, with its code for each backend, built on first use. Threads may share it.
+
+    Attributes:
+        program: What it computes, for any values of the parameters.
+    """
 
     def __init__(self, program: Program) -> None:
         self.program = program
         self._setup = compile_setup(program)
         self._python: PythonCode | None = None
         self._native: NativeCode | BackendError | None = None
-        self._compiling = threading.Lock()
+        # By process id: a forked child must not wait for a thread that only its parent has.
+        self._compiling: dict[int, threading.Lock] = {}
 
     def constants(self, parameters: Sequence[float]) -> Array:
+        """Compute all that depends on the parameters alone, as the code expects it."""
         return np.array(self._setup(parameters, ()), dtype=np.float64)
 
-    def code(self, backend: Backend) -> Code:
+    def code(self, backend: Backend) -> NativeCode | PythonCode:
+        """Return the code for a backend, compiling it if this is the first request.
+
+        Raises:
+            BackendError: The backend is 'native', and the C cannot be built or is wrong.
+        """
         if backend != 'python':
-            with self._compiling:
+            with self._compiling.setdefault(os.getpid(), threading.Lock()):
                 if self._native is None:
                     try:
                         self._native = NativeCode(self.program)
@@ -76,7 +96,17 @@ class Kernel:
 
 
 class BoundKernel:
-    """A kernel with its parameters set. Each argument is a vector, or a batch of rows."""
+    """A kernel with its parameters set. Each argument is a vector, or a batch of rows.
+
+    Args:
+        kernel: What to compute.
+        parameters: As many as its program takes.
+        backend: What to run it on.
+        explain: Asked for the cause if finite arguments give a result that is not finite.
+
+    Raises:
+        BackendError: The backend is 'native', and the C cannot be built or is wrong.
+    """
 
     def __init__(
         self,
@@ -92,14 +122,26 @@ class BoundKernel:
 
     @property
     def is_native(self) -> bool:
+        """Whether it runs as compiled C."""
         return isinstance(self._code, NativeCode)
 
     def fastest_call(self) -> Callable[..., Array]:
-        """What `self` does, with the least overhead for plain vectors."""
+        """Return a function that does the same, with the least overhead for plain vectors."""
         return self._code.bind(self._constants, self)
 
     def __call__(self, *arguments: ArrayLike) -> Array:
-        """Return a new, finite array, or raise an error that names the cause."""
+        """Evaluate the kernel.
+
+        Args:
+            *arguments: One for each of the program's inputs, of shape (size,) or (N, size).
+
+        Returns:
+            A new, finite array of the program's shape, with a leading N for a batch.
+
+        Raises:
+            ArgumentError: An argument has the wrong shape or is not finite, or the result
+                overflows. `explain` may raise a more exact error.
+        """
         arrays = self._convert(arguments)
         result, finite = self._evaluate(arrays)
         if not finite:
@@ -107,15 +149,24 @@ class BoundKernel:
         return result
 
     def unchecked(self, *arguments: ArrayLike) -> Array:
-        """Let values that are not finite in and out."""
+        """Evaluate the kernel as a call does, but let NaN and infinity in and out."""
         return self._evaluate(self._convert(arguments))[0]
 
     def iterate(self, starts: Array, *inputs: Array) -> Array:
-        """Feed each output back as the first argument, followed by the next of each of `inputs`.
+        """Run the kernel repeatedly, feeding each result back as its first argument.
 
-        The shapes are (runs, size) and (runs, steps, ·). Returns (runs, steps, size), unchecked.
+        Args:
+            starts: The first argument in the first step, of shape (runs, size).
+            *inputs: The other arguments in each step, each of shape (runs, steps, its length).
+
+        Returns:
+            Each step's result, of shape (runs, steps, size). It may hold NaN or infinity.
+
+        Raises:
+            ArgumentError: The shapes do not fit the program or each other.
         """
-        (size,), (runs, steps, _) = self.program.shape, inputs[0].shape
+        (size,) = self.program.shape
+        runs, steps, _ = inputs[0].shape
         if (
             starts.shape != (runs, size)
             or any(array.shape[:-1] != (runs, steps) for array in inputs)

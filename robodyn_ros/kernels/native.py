@@ -1,15 +1,15 @@
 """Run a program as compiled C."""
 
 import ctypes
-import functools
-import importlib.util
 import os
 import sysconfig
+import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from importlib.machinery import ExtensionFileLoader, ModuleSpec
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -18,7 +18,8 @@ from robodyn_ros.errors import BackendError
 from robodyn_ros.kernels.c_source import c_functions, c_source, paired_c_sources
 from robodyn_ros.kernels.pairing import pair_calls
 from robodyn_ros.kernels.program import Program
-from robodyn_ros.kernels.toolchain import build
+from robodyn_ros.kernels.toolchain import build, warn_once
+from robodyn_ros.kernels.twin import EntryPoints, find_fault
 
 _KERNEL_FLAGS = ('-w', '-ffp-contract=fast', '-fno-tree-slp-vectorize')
 # Straight-line code is limited by fetching instructions, so it is optimized for size. Longer
@@ -27,133 +28,133 @@ _OPTIMIZED_UP_TO = 200_000
 # From this many calls on, a second build that takes several rows at once repays its compile time.
 _WIDE_FROM = 1024
 # Fewer operations than this do not repay starting a thread.
-_OPERATIONS_A_THREAD = 20_000_000
-_SPANS_A_THREAD = 8
+_OPERATIONS_PER_THREAD = 20_000_000
+_SPANS_PER_THREAD = 8
 
-
-class _Entry(NamedTuple):
-    address: int
-    rows: int
-
-
-def _text(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding='ascii')
+_PRELUDE = Path(__file__).with_name('prelude.h').read_text(encoding='ascii')
+_RUNTIME = Path(__file__).with_name('runtime.c').read_text(encoding='ascii')
+_RUNTIME += f'/* NumPy {np.__version__} */\n'
+_INCLUDES = (sysconfig.get_paths()['include'], np.get_include())
+_RUNTIME_FLAGS = ('-O2', '-ftree-vectorize', *(f'-I{path}' for path in _INCLUDES))
+# The runtime is checked together with each kernel, so another runtime needs new kernels.
+_RUNTIME_STAMP = f'/* {zlib.crc32(_RUNTIME.encode())} */\n'
 
 
 def runtime() -> ModuleType:
-    """The extension module in runtime.c. Raises BackendError."""
+    """Return the extension module in runtime.c, compiling it on first use.
+
+    Raises:
+        BackendError: It cannot be built or loaded.
+    """
     built = _runtime_for(os.environ.get('CC'), os.environ.get('PATH'))
     if isinstance(built, str):
         raise BackendError(built)
     return built
 
 
-@functools.cache
+@cache
 def _runtime_for(*_compiler_search: str | None) -> ModuleType | str:
     """The module or the cause of failure, so that a broken compiler is tried only once."""
-
-    def load(path: Path) -> ModuleType:
-        spec = importlib.util.spec_from_file_location('robodyn_runtime', path)
-        if spec is None:
-            raise ImportError(f'{path} is no extension module')
-        return importlib.util.module_from_spec(spec)
-
-    source = f'/* NumPy {np.__version__} */\n{_text("runtime.c")}'
-    includes = (sysconfig.get_paths()['include'], np.get_include())
     try:
-        return build(
-            [source], ['-O2', '-ftree-vectorize', *(f'-I{path}' for path in includes)], load
-        )
+        return build([_RUNTIME], _RUNTIME_FLAGS, _load_runtime)
     except BackendError as error:
         return str(error)
 
 
-def _load_kernel(path: Path) -> _Entry:
+def _load_runtime(path: Path) -> ModuleType:
+    loader = ExtensionFileLoader('robodyn_runtime', str(path))
+    return loader.create_module(ModuleSpec(loader.name, loader, origin=loader.path))
+
+
+def _load_kernel(module: ModuleType, path: Path) -> EntryPoints:
     # ctypes never unloads a library, so the address stays valid.
     library = ctypes.CDLL(str(path))
     try:
-        address = ctypes.cast(library.kernel, ctypes.c_void_p).value or 0
-        return _Entry(address, ctypes.c_int.in_dll(library, 'kernel_rows').value)
+        address = ctypes.cast(library.kernel, ctypes.c_void_p).value
+        lanes = ctypes.c_int.in_dll(library, 'kernel_rows').value
     except (AttributeError, ValueError) as error:
         raise ImportError(error) from error
+    return EntryPoints(partial(module.run, address, lanes), partial(module.bind, address), lanes)
 
 
 def c_files(program: Program, is_wide: bool) -> list[str]:
-    """The texts of a kernel that takes one row, or else a row in each vector lane."""
+    """Return the C files of a kernel that takes one row, or if `is_wide` a row in each lane."""
     pairing = None if is_wide else pair_calls(program)
     main, *early = paired_c_sources(program, pairing) if pairing else [c_source(program)]
-    main += '\nconst int kernel_rows = ROWS;\n'
+    main += '\nconst int kernel_rows = ROWS;\n' + _RUNTIME_STAMP
     files = [('LANES' if is_wide else 1, main), *((2, text) for text in early)]
     return [
-        f'#define ROWS {rows}\n{_text("prelude.h")}{c_functions(rows != 1)}{text}'
-        for rows, text in files
+        f'#define ROWS {rows}\n{_PRELUDE}{c_functions(rows != 1)}{text}' for rows, text in files
     ]
 
 
 class NativeCode:
-    """A compiled program. Every method releases the GIL, except a bound single call."""
+    """A compiled and checked program, with the methods of `PythonCode`.
+
+    Batches release the GIL, and use vector lanes and threads where those pay.
+
+    Raises:
+        BackendError: The program cannot be compiled, or disagrees with its Python twin.
+    """
 
     def __init__(self, program: Program) -> None:
         self._program = program
         self._runtime = runtime()
         self._single = self._build(is_wide=False)
-        self._wide: _Entry | None = None
-
-    def _build(self, is_wide: bool) -> _Entry:
-        level = '-Os' if self._program.size <= _OPTIMIZED_UP_TO else '-O0'
-        return build(c_files(self._program, is_wide), [level, *_KERNEL_FLAGS], _load_kernel)
+        self._wide: EntryPoints | None = None
 
     def bind(self, constants: Array, general: Callable[..., Array]) -> Callable[..., Array]:
-        sizes, shape = tuple(self._program.inputs.values()), self._program.shape
-        bound = self._runtime.bind(self._single.address, constants, sizes, shape, general)
-        return cast(Callable[..., Array], bound)
+        """Return a fast function of plain, finite vectors, which leaves all else to `general`."""
+        sizes = tuple(self._program.inputs.values())
+        return self._single.bind(constants, sizes, self._program.shape, general)
 
     def rows(self, constants: Array, inputs: Sequence[Array], outputs: Array) -> bool:
-        """Fill `outputs`, and tell whether every input and output was finite."""
-        return self._spread(self._runtime.rows, constants, inputs, outputs, len(outputs))
+        """Fill `outputs` row by row, and tell whether every input and output was finite."""
+        return self._run(constants, inputs, outputs, calls=len(outputs))
 
     def iterate(
         self, constants: Array, starts: Array, inputs: Sequence[Array], states: Array
     ) -> None:
-        calls = states.shape[0] * states.shape[1]
-        self._spread(self._runtime.iterate, constants, (starts, *inputs), states, calls)
+        """Fill `states` with the result of `BoundKernel.iterate`."""
+        self._run(constants, (starts, *inputs), states, calls=states.shape[0] * states.shape[1])
 
-    def _spread(
-        self,
-        loop: Callable[..., bool],
-        constants: Array,
-        inputs: Sequence[Array],
-        outputs: Array,
-        calls: int,
-    ) -> bool:
-        """Run a loop of the runtime over the first axis, in lanes and threads where they pay."""
+    def _build(self, is_wide: bool) -> EntryPoints:
+        level = '-Os' if self._program.size <= _OPTIMIZED_UP_TO else '-O0'
+        files = c_files(self._program, is_wide)
+        load = partial(_load_kernel, self._runtime)
+        return build(files, [level, *_KERNEL_FLAGS], load, lambda x: find_fault(self._program, x))
+
+    def _run(self, constants: Array, inputs: Sequence[Array], outputs: Array, calls: int) -> bool:
         total = len(outputs)
-        is_wide = total > 2 and calls >= _WIDE_FROM and self._program.size <= _OPTIMIZED_UP_TO
-        entry = self._widest() if is_wide else self._single
-        worth = min(calls * self._program.size // _OPERATIONS_A_THREAD, total // entry.rows)
-        threads = min(worth, _usable_cores()) if worth > 1 else 1
+        size = self._program.size
+        is_wide = total > 2 and calls >= _WIDE_FROM and size <= _OPTIMIZED_UP_TO
+        run, _, lanes = self._build_wide() if is_wide else self._single
+        useful_threads = min(calls * size // _OPERATIONS_PER_THREAD, total // lanes)
+        threads = min(useful_threads, _usable_cores()) if useful_threads > 1 else 1
         if threads == 1:
-            return loop(*entry, constants, outputs, tuple(inputs))
+            return run(constants, outputs, tuple(inputs))
         # Each thread takes the next span, so that one on a busy core holds up none of the others.
-        length = entry.rows * max(total // (entry.rows * threads * _SPANS_A_THREAD), 1)
+        length = lanes * max(total // (lanes * threads * _SPANS_PER_THREAD), 1)
         starts = iter(range(0, total, length))
 
-        def run() -> bool:
+        def run_spans() -> bool:
             finite = True
             for start in starts:
                 span = slice(start, start + length)
-                finite &= loop(*entry, constants, outputs[span], tuple(x[span] for x in inputs))
+                finite &= run(constants, outputs[span], tuple(x[span] for x in inputs))
             return finite
 
+        # A pool that outlived the call would have no threads in a forked child.
         with ThreadPoolExecutor(threads - 1) as pool:
-            others = [pool.submit(run) for _ in range(threads - 1)]
-            return all([run(), *(other.result() for other in others)])
+            others = [pool.submit(run_spans) for _ in range(threads - 1)]
+            return all([run_spans(), *(other.result() for other in others)])
 
-    def _widest(self) -> _Entry:
+    def _build_wide(self) -> EntryPoints:
         if self._wide is None:
             try:
                 self._wide = self._build(is_wide=True)
-            except BackendError:
+            except BackendError as error:
+                warn_once(f'{error}; computing batches a row at a time, which is slower')
                 self._wide = self._single
         return self._wide
 

@@ -1,7 +1,7 @@
 /* The extension module that calls compiled kernels on NumPy arrays. One copy serves them all.
 
-   `Call` is given whatever a user passes, and trusts none of it. `rows` and `iterate` are given
-   arrays that native.py has already converted and sized. */
+   `Call` is given whatever a user passes, and trusts none of it. `run` is given arrays that
+   kernel.py has already converted and sized. */
 
 #define PY_SSIZE_T_CLEAN
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
@@ -10,6 +10,11 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+
+/* Kernels report a singular mass matrix as NaN, which these flags let the compiler ignore. */
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
+#error "-ffast-math and -ffinite-math-only give wrong dynamics: remove them from CC"
+#endif
 
 #define MOST_ARGUMENTS 8
 #define MOST_LANES 8
@@ -126,21 +131,20 @@ static PyObject *bind(PyObject *module, PyObject *arguments) {
   return (PyObject *)self;
 }
 
+static inline npy_intp row_length(PyArrayObject *array) {
+  return PyArray_DIM(array, PyArray_NDIM(array) - 1);
+}
+
 /* Some rows that lie side by side in a kernel's lanes. Spare lanes repeat the last row. */
 typedef struct {
   npy_intp first;
   int count, width;
 } Lanes;
 
-static inline Lanes lanes_from(npy_intp first, npy_intp total, int width) {
-  return (Lanes){first, total - first < width ? (int)(total - first) : width, width};
-}
-
 /* Both copy along the last axis of `array`, from `offset` bytes into each row. */
 static inline __attribute__((always_inline)) double *
 gather_lanes(PyArrayObject *array, npy_intp offset, Lanes lanes, int width, double *to) {
-  const int last = PyArray_NDIM(array) - 1;
-  const npy_intp size = PyArray_DIM(array, last), stride = PyArray_STRIDE(array, last);
+  const npy_intp size = row_length(array), stride = PyArray_STRIDE(array, PyArray_NDIM(array) - 1);
   const char *from[MOST_LANES];
   for (int lane = 0; lane < width; lane++) {
     const npy_intp row = lanes.first + (lane < lanes.count ? lane : lanes.count - 1);
@@ -168,7 +172,7 @@ static double *gather(PyArrayObject *array, npy_intp offset, Lanes lanes, double
 }
 
 static void scatter(PyArrayObject *array, npy_intp offset, Lanes lanes, const double *from) {
-  const npy_intp size = PyArray_DIM(array, PyArray_NDIM(array) - 1);
+  const npy_intp size = row_length(array);
   for (int lane = 0; lane < lanes.count; lane++) {
     double *to = (double *)((char *)PyArray_GETPTR1(array, lanes.first + lane) + offset);
     for (npy_intp i = 0; i < size; i++) to[i] = from[i * lanes.width + lane];
@@ -179,21 +183,12 @@ static inline PyArrayObject *item(PyObject *arrays, int index) {
   return (PyArrayObject *)PyTuple_GET_ITEM(arrays, index);
 }
 
-/* Of the last axes of a tuple of arrays. */
-static npy_intp joined_length(PyObject *arrays) {
-  npy_intp length = 0;
-  for (int i = 0; i < PyTuple_GET_SIZE(arrays); i++)
-    length += PyArray_DIM(item(arrays, i), PyArray_NDIM(item(arrays, i)) - 1);
-  return length;
-}
+/* run(address, width, constants, outputs, (inputs, ...)) computes `width` rows at a time.
 
-static double *workspace(npy_intp count) {
-  void *memory;
-  return posix_memalign(&memory, 64, (count + 1) * sizeof(double)) ? NULL : memory;
-}
-
-/* rows(address, width, constants, outputs, (inputs, ...)) -> whether all were finite. */
-static PyObject *rows(PyObject *module, PyObject *arguments) {
+   If `outputs` has two axes, outputs[n] = kernel(inputs[n], ...), and the result tells whether all
+   those numbers were finite. If it has three, each result is fed back, and nothing is checked:
+   outputs[n, k] = kernel(outputs[n, k - 1], inputs[n, k], ...), starting from the first input. */
+static PyObject *run(PyObject *module, PyObject *arguments) {
   unsigned long long address;
   int width, finite = 1;
   PyArrayObject *constants, *outputs;
@@ -201,61 +196,44 @@ static PyObject *rows(PyObject *module, PyObject *arguments) {
   if (!PyArg_ParseTuple(arguments, "KiO!O!O!", &address, &width, &PyArray_Type, &constants,
                         &PyArray_Type, &outputs, &PyTuple_Type, &inputs))
     return NULL;
-  const npy_intp total = PyArray_DIM(outputs, 0), output_count = PyArray_DIM(outputs, 1);
-  const npy_intp input_count = joined_length(inputs);
-  double *x = workspace((input_count + output_count) * width);
-  if (!x) return PyErr_NoMemory();
+  const Kernel kernel = (Kernel)(uintptr_t)address;
+  const int is_repeated = PyArray_NDIM(outputs) == 3, count = PyTuple_GET_SIZE(inputs);
+  const npy_intp total = PyArray_DIM(outputs, 0), size = row_length(outputs) * width;
+  npy_intp length = size;
+  for (int i = 0; i < count; i++) length += row_length(item(inputs, i)) * width;
+  double *x;
+  if (posix_memalign((void **)&x, 64, (length + 1) * sizeof(double))) return PyErr_NoMemory();
+  double *const y = x + length - size;
 
   Py_BEGIN_ALLOW_THREADS
   for (npy_intp first = 0; first < total; first += width) {
-    const Lanes lanes = lanes_from(first, total, width);
-    double *y = x;
-    for (int i = 0; i < PyTuple_GET_SIZE(inputs); i++) y = gather(item(inputs, i), 0, lanes, y);
-    ((Kernel)(uintptr_t)address)(PyArray_DATA(constants), x, y);
-    finite &= all_finite(x, (input_count + output_count) * width);
-    scatter(outputs, 0, lanes, y);
+    const Lanes lanes = {first, total - first < width ? (int)(total - first) : width, width};
+    if (is_repeated) {
+      gather(item(inputs, 0), 0, lanes, x);
+      for (npy_intp k = 0; k < PyArray_DIM(outputs, 1); k++) {
+        double *next = x + size;
+        for (int i = 1; i < count; i++)
+          next = gather(item(inputs, i), k * PyArray_STRIDE(item(inputs, i), 1), lanes, next);
+        kernel(PyArray_DATA(constants), x, y);
+        scatter(outputs, k * PyArray_STRIDE(outputs, 1), lanes, y);
+        memcpy(x, y, size * sizeof(double));
+      }
+    } else {
+      double *next = x;
+      for (int i = 0; i < count; i++) next = gather(item(inputs, i), 0, lanes, next);
+      kernel(PyArray_DATA(constants), x, y);
+      finite &= all_finite(x, length);
+      scatter(outputs, 0, lanes, y);
+    }
   }
   Py_END_ALLOW_THREADS
   free(x);
   return PyBool_FromLong(finite);
 }
 
-/* iterate(address, width, constants, states, (starts, inputs, ...)) -> True.
-   For each run n, states[n, k] = kernel(states[n, k - 1], inputs[n, k], ...). */
-static PyObject *iterate(PyObject *module, PyObject *arguments) {
-  unsigned long long address;
-  int width;
-  PyArrayObject *constants, *states;
-  PyObject *inputs;
-  if (!PyArg_ParseTuple(arguments, "KiO!O!O!", &address, &width, &PyArray_Type, &constants,
-                        &PyArray_Type, &states, &PyTuple_Type, &inputs))
-    return NULL;
-  const npy_intp total = PyArray_DIM(states, 0), size = PyArray_DIM(states, 2) * width;
-  double *x = workspace(joined_length(inputs) * width + size);
-  if (!x) return PyErr_NoMemory();
-
-  Py_BEGIN_ALLOW_THREADS
-  for (npy_intp first = 0; first < total; first += width) {
-    const Lanes lanes = lanes_from(first, total, width);
-    gather(item(inputs, 0), 0, lanes, x);
-    for (npy_intp k = 0; k < PyArray_DIM(states, 1); k++) {
-      double *y = x + size;
-      for (int i = 1; i < PyTuple_GET_SIZE(inputs); i++)
-        y = gather(item(inputs, i), k * PyArray_STRIDE(item(inputs, i), 1), lanes, y);
-      ((Kernel)(uintptr_t)address)(PyArray_DATA(constants), x, y);
-      scatter(states, k * PyArray_STRIDE(states, 1), lanes, y);
-      memcpy(x, y, size * sizeof(double));
-    }
-  }
-  Py_END_ALLOW_THREADS
-  free(x);
-  Py_RETURN_TRUE;
-}
-
 static PyMethodDef functions[] = {
     {"bind", bind, METH_VARARGS, NULL},
-    {"rows", rows, METH_VARARGS, NULL},
-    {"iterate", iterate, METH_VARARGS, NULL},
+    {"run", run, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 

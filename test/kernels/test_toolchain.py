@@ -1,26 +1,10 @@
 """A bad compiler or cache loses only speed, and a build leaves nothing behind."""
 
-import json
 import os
-import subprocess
-import sys
 
 import pytest
 
-from robodyn_ros import Robot
-from support.robots import ARM, assert_close
-
-SCRIPT = """
-import json, sys, warnings
-from robodyn_ros import Robot
-with warnings.catch_warnings(record=True) as caught:
-    warnings.simplefilter('always')
-    for _ in range(2):
-        robot = Robot.from_urdf(sys.argv[1], backend=sys.argv[2])
-        torque = robot.gravity_torque([1, 2]).tolist()
-        robot.mass_matrix([1, 2])
-print(json.dumps([robot.backend, torque, [str(warning.message) for warning in caught]]))
-"""
+from support.builds import SCRIPT, compiler, finish, start
 
 # It ends once the compiler runs, in a thread that would go on to build one kernel after another.
 ENDS_WHILE_BUILDING = """
@@ -38,32 +22,6 @@ threading.Thread(target=build_for_ever, daemon=True).start()
 while not os.path.getsize(os.environ['STARTED']):
     time.sleep(0.001)
 """
-
-
-def start(cache, backend='auto', script=SCRIPT, **variables):
-    return subprocess.Popen(
-        [sys.executable, '-c', script, ARM.replace('"fore"', '"*/ secret"'), backend],
-        env=os.environ | {'ROBODYN_CACHE_DIR': str(cache)} | variables,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
-
-
-def finish(process):
-    """Check the result, and return the backend and the warnings."""
-    output, errors = process.communicate(timeout=120)
-    assert process.returncode == 0, errors
-    backend, torque, warnings = json.loads(output)
-    assert_close(torque, Robot.from_urdf(ARM, backend='python').gravity_torque([1, 2]))
-    return backend, warnings
-
-
-def compiler(folder, body):
-    path = folder / 'my cc'
-    path.write_text(f'#!/bin/sh\n{body}\n')
-    path.chmod(0o755)
-    return f"'{path}'"
 
 
 def test_processes_that_start_together_share_a_private_cache(tmp_path):
