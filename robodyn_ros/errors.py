@@ -42,7 +42,13 @@ class RobodynWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Problem:
-    """Something doubtful that did not stop the work. `code` is stable; `message` is for people."""
+    """Something doubtful that did not stop the work.
+
+    Attributes:
+        code: A stable name for programs to test, such as 'model.inertia'.
+        severity: 'info', 'warning' or 'error'.
+        message: The cause, for people. Its wording may change.
+    """
 
     code: str
     severity: Severity
@@ -53,14 +59,20 @@ class Problem:
 
 
 def listing(names: Iterable[str], most: int = 12) -> str:
-    """Join names for a message, cutting a long list short."""
+    """Join names with commas for a message. After `most` of them, the rest are only counted."""
     names = list(names)
     rest = f' and {len(names) - most} more' if len(names) > most else ''
     return (', '.join(names[:most]) or 'none') + rest
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
-    """Say that `name` is no known `kind`, with the nearest match and the valid names."""
+    """Word the error for a name that is not known, with the nearest match and the valid names.
+
+    Args:
+        kind: What the name should have named, such as 'joint'.
+        name: What was given.
+        valid: The names that would have been accepted.
+    """
     valid = list(valid)
     # Matching takes time with the square of a name's length.
     nearest = get_close_matches(str(name), valid, n=1) if len(str(name)) <= 80 else []

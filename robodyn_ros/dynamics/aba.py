@@ -13,7 +13,7 @@ from robodyn_ros.dynamics.spatial import Force, Motion, Transform
 from robodyn_ros.model.tree import ROOT
 
 
-class _Response(NamedTuple):
+class _JointResponse(NamedTuple):
     """A joint accelerates by `free` - `reaction` · (the body's acceleration with it locked)."""
 
     free: Scalar
@@ -21,17 +21,29 @@ class _Response(NamedTuple):
 
 
 def articulated_body(mechanism: Mechanism, q: Scalars, v: Scalars, tau: Scalars) -> list[Scalar]:
-    """Bodies' accelerations count from those of coasting, in which no joint accelerates."""
-    tree, coasting = mechanism.tree, [0.0] * mechanism.tree.nv
+    """Compute the accelerations that torques cause, in time linear in the number of bodies.
+
+    Bodies' accelerations count from those of coasting, in which no joint accelerates.
+
+    Args:
+        mechanism: The robot. Its tree must not be coupled.
+        q: Positions in rad or m, length nq.
+        v: Velocities in rad/s or m/s, length nv.
+        tau: Joint torques in N·m or N, length nv.
+
+    Returns:
+        Accelerations in rad/s² or m/s², length nv. They hold NaN if a joint moves no mass.
+    """
+    coasting = [0.0] * mechanism.tree.nv
     relative = relative_poses(mechanism, q)
     losses = drive_torques(mechanism, q, v, coasting)
     net = [applied - lost for applied, lost in zip(tau, losses, strict=True)]
     responses = _responses(mechanism, relative, net_forces(mechanism, relative, v, coasting), net)
 
     # Outward: with its parent's acceleration known, each joint's follows.
-    a = [0.0] * tree.nv
+    a = [0.0] * mechanism.tree.nv
     accelerations = {ROOT: Motion()}
-    for body in tree.by_depth:
+    for body in mechanism.tree.by_depth:
         acceleration = relative[body.index].motion_to_child(accelerations[body.parent])
         for coordinate, motion in joint_columns(body):
             free, reaction = responses[coordinate]
@@ -42,21 +54,22 @@ def articulated_body(mechanism: Mechanism, q: Scalars, v: Scalars, tau: Scalars)
 
 
 def _responses(
-    mechanism: Mechanism, relative: list[Transform], forces: list[Force], torques: Scalars
-) -> dict[int, _Response]:
+    mechanism: Mechanism, relative: list[Transform], biases: list[Force], torques: Scalars
+) -> dict[int, _JointResponse]:
     """Inward: each body hands its parent the inertia and the force that its joint does not take."""
     inertias = [inertia.articulated() for inertia in regrouped_inertias(mechanism)]
-    biases = list(forces)
     floors = pivot_floors(mechanism)
     responses = {}
     for body in reversed(mechanism.tree.by_depth):
-        inertia, bias = inertias[body.index], biases[body.index]
+        inertia = inertias[body.index]
+        bias = biases[body.index]
         for coordinate, motion in reversed(joint_columns(body)):
             force = inertia @ motion
             pivot = motion.dot(force) + mechanism.drives[body.index].rotor_inertia
-            mobility = reciprocal(pivot, floors[coordinate])
-            surplus, reaction = torques[coordinate] - motion.dot(bias), force * mobility
-            responses[coordinate] = _Response(surplus * mobility, reaction)
+            inverse_pivot = reciprocal(pivot, floors[coordinate])
+            surplus = torques[coordinate] - motion.dot(bias)
+            reaction = force * inverse_pivot
+            responses[coordinate] = _JointResponse(surplus * inverse_pivot, reaction)
             inertia = inertia.minus_outer(force, reaction)
             bias += reaction * surplus
         pose = relative[body.index]

@@ -1,27 +1,58 @@
 """The centre of mass and the momentum of the whole robot, in the world's axes."""
 
+from operator import matmul
+
+from robodyn_ros.dynamics.inertias import RigidInertia
 from robodyn_ros.dynamics.kinematics import body_velocities, relative_poses, world_poses
 from robodyn_ros.dynamics.mechanism import Mechanism
+from robodyn_ros.dynamics.regrouping import regrouped_inertias
 from robodyn_ros.dynamics.scalars import Scalar, Scalars, reciprocal
 from robodyn_ros.dynamics.spatial import Force, Transform
 from robodyn_ros.dynamics.vectors import Vector
+from robodyn_ros.model.tree import ROOT
+
+
+def total_inertia(mechanism: Mechanism, relative: list[Transform]) -> RigidInertia:
+    """Compute the inertia of all links as one rigid body, in the world frame.
+
+    Args:
+        mechanism: The robot's tree and values.
+        relative: By body index, its pose in its parent, from `relative_poses`.
+    """
+    carried = regrouped_inertias(mechanism)
+    for body in reversed(mechanism.tree.bodies):
+        carried[body.parent] += carried[body.index].to_parent(relative[body.index])
+    return carried[ROOT].to_parent(relative[ROOT])
 
 
 def center_of_mass(mechanism: Mechanism, q: Scalars) -> list[Scalar]:
-    """Of every link, those that are fixed to the world included."""
-    poses = world_poses(mechanism.tree, relative_poses(mechanism, q))
-    mass, moment = 0.0, Vector()
-    for inertia, pose in zip(mechanism.inertias, poses, strict=True):
-        mass += inertia.mass
-        moment += inertia.to_parent(pose).moment
-    return list(moment * reciprocal(mass, 0.0))
+    """Compute the centre of mass of all links, those that are fixed to the world included.
+
+    Args:
+        mechanism: The robot's tree and values.
+        q: Positions in rad or m, length nq.
+
+    Returns:
+        x, y and z in m, in the world frame. They are NaN if the robot has no mass.
+    """
+    total = total_inertia(mechanism, relative_poses(mechanism, q))
+    return list(total.moment * reciprocal(total.mass, 0.0))
 
 
 def momentum(mechanism: Mechanism, q: Scalars, v: Scalars) -> list[Scalar]:
-    """Linear, then angular about the centre of mass."""
-    tree, relative = mechanism.tree, relative_poses(mechanism, q)
-    poses, velocities = world_poses(tree, relative), body_velocities(tree, relative, v)
-    total = Force()
-    for inertia, pose, velocity in zip(mechanism.inertias, poses, velocities, strict=True):
-        total += pose.force_to_parent(inertia @ velocity)
-    return list(Transform(translation=Vector(*center_of_mass(mechanism, q))).force_to_child(total))
+    """Compute the centroidal momentum of the links, without the rotors'.
+
+    Args:
+        mechanism: The robot's tree and values.
+        q: Positions in rad or m, length nq.
+        v: Velocities in rad/s or m/s, length nv.
+
+    Returns:
+        Linear momentum (N·s), then angular momentum about the centre of mass (N·m·s), in the
+        world's axes.
+    """
+    relative = relative_poses(mechanism, q)
+    momenta = map(matmul, mechanism.inertias, body_velocities(mechanism.tree, relative, v))
+    in_world = map(Transform.force_to_parent, world_poses(mechanism.tree, relative), momenta)
+    at_center = Transform(translation=Vector(*center_of_mass(mechanism, q)))
+    return list(at_center.force_to_child(sum(in_world, Force())))

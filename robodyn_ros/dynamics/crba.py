@@ -10,7 +10,16 @@ from robodyn_ros.model.tree import ROOT
 
 
 def mass_matrix(mechanism: Mechanism, q: Scalars) -> list[list[Scalar]]:
-    """M(q), exactly symmetric: each entry is computed once and added on both sides."""
+    """Compute M(q), with rotor inertia. The kinetic energy is vᵀ M v / 2.
+
+    Args:
+        mechanism: The robot's tree and values.
+        q: Positions in rad or m, length nq.
+
+    Returns:
+        nv rows of nv entries, in kg·m² between turning joints and kg between sliding ones. It is
+        exactly symmetric: each entry is computed once and added on both sides.
+    """
     bodies = mechanism.tree.bodies
     relative = relative_poses(mechanism, q)
     composites = regrouped_inertias(mechanism)

@@ -17,13 +17,30 @@ def forward_dynamics(
     tau: Scalars,
     given: Mapping[int, Scalar] | None = None,
 ) -> list[Scalar]:
-    """Coordinates whose acceleration is `given` keep it, whatever their torque."""
+    """Compute the accelerations that torques cause.
+
+        a = M(q)⁻¹ (tau - C(q, v) v - g(q) - friction - springs)
+
+    A plain tree takes the articulated-body algorithm. Mimic joints, coupled drives and given
+    accelerations need the mass matrix to be factorized.
+
+    Args:
+        mechanism: The robot's tree and values.
+        q: Positions in rad or m, length nq.
+        v: Velocities in rad/s or m/s, length nv.
+        tau: Joint torques in N·m or N, length nv.
+        given: By index into v, accelerations in rad/s² or m/s² that hold whatever the torque.
+
+    Returns:
+        Accelerations in rad/s² or m/s², length nv.
+    """
     if not (given or mechanism.tree.is_coupled):
         return articulated_body(mechanism, q, v, tau)
     given = given or {}
     a = [given.get(index, 0.0) for index in range(mechanism.tree.nv)]
     free = [index for index in range(mechanism.tree.nv) if index not in given]
-    bias, matrix = inverse_dynamics(mechanism, q, v, a), mass_matrix(mechanism, q)
+    bias = inverse_dynamics(mechanism, q, v, a)
+    matrix = mass_matrix(mechanism, q)
     floors = pivot_floors(mechanism)
     solution = _solve(
         [[matrix[row][column] for column in free] for row in free],
@@ -38,7 +55,18 @@ def forward_dynamics(
 def hybrid_dynamics(
     mechanism: Mechanism, q: Scalars, v: Scalars, tau: Scalars, given: Mapping[int, Scalar]
 ) -> tuple[list[Scalar], list[Scalar]]:
-    """All accelerations and torques, from `given` accelerations and the others' torques."""
+    """Complete a and tau, from the accelerations of some joints and the torques of the others.
+
+    Args:
+        mechanism: The robot's tree and values.
+        q: Positions in rad or m, length nq.
+        v: Velocities in rad/s or m/s, length nv.
+        tau: Joint torques in N·m or N, length nv. Those of `given` coordinates are ignored.
+        given: By index into v, accelerations in rad/s² or m/s² that hold whatever the torque.
+
+    Returns:
+        All accelerations, and all torques, each of length nv.
+    """
     a = forward_dynamics(mechanism, q, v, tau, given)
     needed = inverse_dynamics(mechanism, q, v, a) if given else tau
     return a, [needed[index] if index in given else x for index, x in enumerate(tau)]
@@ -49,8 +77,7 @@ def _solve(matrix: list[list[Scalar]], right: list[Scalar], floors: Scalars) -> 
 
     Going from the last coordinate to the first keeps the zeros between a tree's branches.
     """
-    size = len(right)
-    for k in reversed(range(size)):
+    for k in reversed(range(len(right))):
         inverse_pivot = reciprocal(matrix[k][k], floors[k])
         for i in reversed(range(k)):
             factor = matrix[k][i] * inverse_pivot
@@ -59,7 +86,7 @@ def _solve(matrix: list[list[Scalar]], right: list[Scalar], floors: Scalars) -> 
             right[i] -= factor * right[k]
             matrix[k][i] = factor
         right[k] *= inverse_pivot
-    for k in range(size):
+    for k in range(len(right)):
         for i in range(k):
             right[k] -= matrix[k][i] * right[i]
     return right

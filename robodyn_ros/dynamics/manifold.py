@@ -11,7 +11,16 @@ from robodyn_ros.model.tree import Tree
 
 
 def position_rates(tree: Tree, q: Scalars, v: Scalars) -> list[Scalar]:
-    """dq/dt, which is v itself unless there are ball or floating joints."""
+    """Compute dq/dt, which is v itself unless there are ball or floating joints.
+
+    Args:
+        tree: The robot's bodies and joints.
+        q: Positions in rad or m, length nq.
+        v: Velocities in rad/s or m/s, length nv.
+
+    Returns:
+        The rates, length nq.
+    """
     rates = [0.0] * tree.nq
     for body in tree.bodies:
         if body.ratios:
@@ -23,7 +32,7 @@ def position_rates(tree: Tree, q: Scalars, v: Scalars) -> list[Scalar]:
 
 
 def normalized(tree: Tree, q: Scalars) -> list[Scalar]:
-    """The same position with unit quaternions. Entries after q are kept as they are."""
+    """Return the position q with unit quaternions. Entries after the first nq stay as they are."""
     result = list(q)
     for place in tree.quaternions:
         scale = reciprocal(sqrt(sum((x * x for x in q[place]), 0.0)), 0.0)
@@ -32,6 +41,11 @@ def normalized(tree: Tree, q: Scalars) -> list[Scalar]:
 
 
 def require_rotations(model: Model, q: Array) -> None:
+    """Check that each quaternion in q, of shape (nq,) or (N, nq), names a rotation.
+
+    Raises:
+        ArgumentError: One of them is zero.
+    """
     for body, place in zip(model.tree.quaternion_bodies, model.tree.quaternions, strict=True):
         if (np.square(q[..., place].clip(-1.0, 1.0)).sum(axis=-1) <= SHORTEST_QUATERNION).any():
             raise ArgumentError(
@@ -41,22 +55,30 @@ def require_rotations(model: Model, q: Array) -> None:
 
 
 def integrate(tree: Tree, q: Array, v: Array) -> Array:
-    """The position after one second at the constant velocity v: the exponential map."""
-    position, speed = q.tolist(), v.copy()
-    for body in tree.quaternion_bodies:
-        first, end = body.ratios[0][0], body.ratios[-1][0] + 1
-        spin = v[end - 3 : end]
+    """Compute the position after one second at a constant velocity: the exponential map.
+
+    Args:
+        tree: The robot's bodies and joints.
+        q: Positions in rad or m, length nq.
+        v: Velocities in rad/s or m/s, length nv.
+
+    Returns:
+        Shape (nq,), with unit quaternions. Without quaternions it is q + v.
+    """
+    start = q.copy()
+    speed = v.copy()
+    for body, place in zip(tree.quaternion_bodies, tree.quaternions, strict=True):
+        coordinates = [index for index, _ in body.ratios]
+        spin = v[coordinates[-3:]]
         angle = float(np.linalg.norm(spin))
+        sinc = np.sinc(angle / (2.0 * np.pi))  # sin(angle / 2) / (angle / 2)
         if body.kind == 'floating':
             # The chord of the helix along which the origin moves.
-            turned = np.cross(spin, v[first : first + 3])
+            turned = np.cross(spin, v[coordinates[:3]])
             third = (angle - np.sin(angle)) / angle**3 if angle > 1e-4 else 1.0 / 6.0
-            second = 0.5 * np.sinc(angle / (2.0 * np.pi)) ** 2
-            speed[first : first + 3] += second * turned + third * np.cross(spin, turned)
-        # The quaternion's great circle is q cos(angle / 2) + dq/dt sin(angle / 2) / (angle / 2).
-        speed[end - 3 : end] *= np.sinc(angle / (2.0 * np.pi))
-    moved = q + position_rates(tree, position, speed.tolist())
-    for body, place in zip(tree.quaternion_bodies, tree.quaternions, strict=True):
-        angle = float(np.linalg.norm(v[[index for index, _ in body.ratios[-3:]]]))
-        moved[place] += q[place] * (np.cos(0.5 * angle) - 1.0)
+            speed[coordinates[:3]] += 0.5 * sinc**2 * turned + third * np.cross(spin, turned)
+        # The quaternion's great circle is q cos(angle / 2) + dq/dt · sinc.
+        start[place] *= np.cos(0.5 * angle)
+        speed[coordinates[-3:]] *= sinc
+    moved = start + position_rates(tree, q.tolist(), speed.tolist())
     return np.array(normalized(tree, moved.tolist()))

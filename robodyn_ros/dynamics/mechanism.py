@@ -44,17 +44,13 @@ class Mechanism:
         def take(count: int) -> list[Scalar]:
             return list(islice(remaining, count))
 
-        return cls(
-            tree,
-            Vector(*take(3)),
-            Transform.from_rows(take(12)),
-            [RigidInertia.from_parameters(take(10)) for _ in range(len(tree.bodies) + 1)],
-            {body.index: next(remaining) for body in tree.bodies},
-            {
-                body.index: Drive(**{name: next(remaining) for name in TORQUE_FIELDS})
-                for body in tree.bodies
-            },
-        )
+        gravity = Vector(*take(3))
+        base = Transform.from_rows(take(12))
+        inertias = [RigidInertia.from_parameters(take(10)) for _ in range(len(tree.bodies) + 1)]
+        indices = [body.index for body in tree.bodies]
+        positions = {index: next(remaining) for index in indices}
+        drives = {i: Drive(**{name: next(remaining) for name in TORQUE_FIELDS}) for i in indices}
+        return cls(tree, gravity, base, inertias, positions, drives)
 
     def with_scaled_drives(self, **factors: float) -> Mechanism:
         """Return a copy with `Drive.scaled(**factors)` in place of every drive."""
@@ -70,7 +66,7 @@ def pack(model: Model) -> list[float]:
     """Return a model's run-time values as one flat list, in the order of `Mechanism`'s fields."""
     bodies = model.tree.bodies
     values = [*model.gravity, *model.base[:3].ravel(), *model.body_inertias().ravel()]
-    values += [model.position_at_zero(body.joint) for body in bodies]
+    values += [model.position_at_zero(body) for body in bodies]
     values += [getattr(x, name) for x in map(model.joint_of, bodies) for name in TORQUE_FIELDS]
     return [float(value) for value in values]
 

@@ -13,17 +13,22 @@ _ROUNDING = 1e-14
 
 
 def pivot_floors(mechanism: Mechanism) -> list[Scalar]:
-    """For each coordinate, the inertia below which a pivot is only rounding error.
+    """Estimate, for each entry of v, the inertia below which a pivot is only rounding error.
 
     That error grows with the mass beyond the joint, and with its spread about the joint.
+
+    Returns:
+        In kg·m² or kg, length nv.
     """
     masses = [inertia.mass for inertia in mechanism.inertias]
     spreads = [inertia.tensor.trace() for inertia in mechanism.inertias]
     floors = [0.0] * mechanism.tree.nv
     for body in reversed(mechanism.tree.bodies):
-        mass, spread = masses[body.index], spreads[body.index]
+        mass = masses[body.index]
+        spread = spreads[body.index]
         for coordinate, motion in joint_columns(body):
-            sliding, turning = motion.linear.dot(motion.linear), motion.angular.dot(motion.angular)
+            sliding = motion.linear.dot(motion.linear)
+            turning = motion.angular.dot(motion.angular)
             floors[coordinate] += (mass * sliding + spread * turning) * _ROUNDING
         masses[body.parent] += mass
         spreads[body.parent] += spread + mass * math.hypot(*body.placement[3::4]) ** 2
@@ -31,7 +36,15 @@ def pivot_floors(mechanism: Mechanism) -> list[Scalar]:
 
 
 def massless_coordinates(matrix: Array, floors: Array) -> list[int]:
-    """The coordinates that take part in a motion for which this mass matrix has no inertia."""
+    """Find the coordinates that take part in a motion for which a mass matrix has no inertia.
+
+    Args:
+        matrix: A mass matrix, shape (n, n).
+        floors: The `pivot_floors` of its coordinates, shape (n,).
+
+    Returns:
+        Indices of the matrix's rows. There are none if it is regular.
+    """
     margin = 100.0 * np.abs(floors)
     alone = np.flatnonzero(np.abs(np.diag(matrix)) <= margin)
     if alone.size:

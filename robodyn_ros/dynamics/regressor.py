@@ -6,6 +6,8 @@ frame and about that frame's origin, then the values of its drive.
 
 from dataclasses import replace
 
+import numpy as np
+
 from robodyn_ros.dynamics.friction import drive_torques, unit_drive
 from robodyn_ros.dynamics.inertias import RigidInertia
 from robodyn_ros.dynamics.kinematics import relative_poses
@@ -21,15 +23,25 @@ COLUMNS = ('mass', 'mx', 'my', 'mz', *TENSOR_ENTRIES, *REGRESSOR_FIELDS)
 
 
 def regressor(mechanism: Mechanism, q: Scalars, v: Scalars, a: Scalars) -> list[Scalar]:
-    """Y by rows. A column is the torque with its parameter at one and the others at zero."""
+    """Compute Y(q, v, a). A column is the torque with its parameter at one and the others at zero.
+
+    Args:
+        mechanism: The robot's tree and values.
+        q: Positions in rad or m, length nq.
+        v: Velocities in rad/s or m/s, length nv.
+        a: Accelerations in rad/s² or m/s², length nv.
+
+    Returns:
+        A matrix of nv rows, row after row, with `COLUMNS` for each body.
+    """
     tree = mechanism.tree
     relative = relative_poses(mechanism, q)
     motions = list(body_motions(mechanism, relative, v, a))
     columns = []
     for body in tree.bodies:
-        for column in range(10):
-            unit = RigidInertia.from_parameters([float(index == column) for index in range(10)])
-            inertia = unit.to_parent(Transform.from_rows(body.link_placement))
+        link_pose = Transform.from_rows(body.link_placement)
+        for unit in np.eye(10).tolist():
+            inertia = RigidInertia.from_parameters(unit).to_parent(link_pose)
             forces = [Force()] * len(relative)
             forces[body.index] = net_force(inertia, motions[body.index])
             columns.append(joint_torques(tree, relative, forces))
@@ -41,7 +53,7 @@ def regressor(mechanism: Mechanism, q: Scalars, v: Scalars, a: Scalars) -> list[
 
 
 def parameters(model: Model) -> dict[str, float]:
-    """The model's own values, as '<joint>.<column>', in the order of the regressor's columns."""
+    """Return the model's values in SI units, as '<joint>.<column>', in the regressor's order."""
     values: dict[str, float] = {}
     for body, inertia in zip(model.tree.bodies, model.body_inertias()[1:], strict=True):
         joint = model.joint_of(body)

@@ -7,10 +7,14 @@ from robodyn_ros.dynamics.vectors import Matrix, Vector
 
 
 def regrouped_inertias(mechanism: Mechanism) -> list[RigidInertia]:
-    """A thin rod along a joint's axis of rotation may as well belong to the parent.
+    """Move what inertia a turning joint cannot feel to its parent body.
 
-    Each body hands over the rod that leaves it with no mass, no first moment along z and no yy.
-    What is left is not physical, and says nothing about the load on a joint's bearings.
+    A thin rod along a joint's axis of rotation may as well belong to the parent. Each body hands
+    over the rod that leaves it with no mass, no first moment along z and no yy. What is left is not
+    physical, and says nothing about the load on a joint's bearings.
+
+    Returns:
+        A new list by body index, the root first, each in its body's frame.
     """
     inertias = list(mechanism.inertias)
     for body in reversed(mechanism.tree.bodies):
@@ -19,8 +23,7 @@ def regrouped_inertias(mechanism: Mechanism) -> list[RigidInertia]:
             across = whole.tensor.y.y
             tensor = Matrix(Vector(x=across), Vector(y=across), Vector())
             rod = RigidInertia(whole.mass, Vector(z=whole.moment.z), tensor)
-            inertias[body.index] = RigidInertia(
-                0.0, whole.moment - rod.moment, whole.tensor - tensor
-            )
+            rest = RigidInertia(0.0, whole.moment - rod.moment, whole.tensor - tensor)
+            inertias[body.index] = rest
             inertias[body.parent] += rod.to_parent(Transform.from_rows(body.placement))
     return inertias

@@ -46,19 +46,25 @@ def minimum(x: Any, ceiling: Any) -> Scalar:
 
 
 def maximum(x: Scalar, floor: Scalar) -> Scalar:
+    """Return the larger of the two. An x that is NaN stays NaN."""
     return -minimum(-x, -floor)
 
 
 def magnitude(x: Scalar) -> Scalar:
+    """Return |x|."""
     return maximum(x, -x)
 
 
 def clip(x: Scalar, limit: Scalar) -> Scalar:
+    """Return x, held between -limit and limit."""
     return maximum(minimum(x, limit), -limit)
 
 
 def reciprocal(x: Any, floor: Any) -> Scalar:
-    """1 / x, or NaN unless |x| > |floor|: a vanishing pivot must not pass for a result."""
+    """Return 1 / x, or NaN unless |x| > |floor|: a vanishing pivot must not pass for a result.
+
+    It takes no arrays.
+    """
     if isinstance(x, float) and isinstance(floor, float):
         return 1.0 / x if abs(x) > abs(floor) else math.nan
     result: Scalar = type(floor if isinstance(x, float) else x).reciprocal(x, floor)

@@ -11,18 +11,31 @@ from robodyn_ros.model.model import Model
 
 
 def body_wrenches(model: Model, wrenches: Mapping[str, ArrayLike]) -> Array:
-    """Six values for each body, the root first; rows of them if any wrench has rows."""
+    """Sum the wrenches on links into one wrench on each body.
+
+    Args:
+        model: The robot.
+        wrenches: By link name, force (N) and then moment (N·m), in the link's frame and about its
+            origin. Each has shape (6,) or (N, 6).
+
+    Returns:
+        Six values for each body, the root first, in that body's frame. There are N rows of them if
+        any wrench has rows.
+
+    Raises:
+        ArgumentError: A link is unknown, or a wrench has the wrong shape or is not finite.
+    """
     if not isinstance(wrenches, Mapping):
         raise ArgumentError(f'wrenches must be {{link: six-vector}}, not {type(wrenches).__name__}')
-    names = {link: f'wrenches[{link!r}]' for link in wrenches}
     arrays = {
-        names[link]: vector_or_rows(names[link], value, 6) for link, value in wrenches.items()
+        f'wrenches[{link!r}]': vector_or_rows(f'wrenches[{link!r}]', value, 6)
+        for link, value in wrenches.items()
     }
     total = np.zeros((*batch_shape(arrays), 6 * (len(model.tree.bodies) + 1)))
     for link, (name, wrench) in zip(wrenches, arrays.items(), strict=True):
         require_finite(name, wrench)
         body, pose = model.frame(link)
-        force, moment = wrench[..., :3] @ pose[:3, :3].T, wrench[..., 3:] @ pose[:3, :3].T
-        total[..., 6 * body : 6 * body + 3] += force
-        total[..., 6 * body + 3 : 6 * body + 6] += moment + np.cross(pose[:3, 3], force)
+        force = wrench[..., :3] @ pose[:3, :3].T
+        moment = wrench[..., 3:] @ pose[:3, :3].T + np.cross(pose[:3, 3], force)
+        total[..., 6 * body : 6 * body + 6] += np.concatenate([force, moment], axis=-1)
     return total

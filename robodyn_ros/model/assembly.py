@@ -23,6 +23,19 @@ def assemble(
     language: str,
     problems: list[Problem],
 ) -> Model:
+    """Build a model whose coordinates are the moving joints that mimic no other, in their order.
+
+    Args:
+        name: The robot's name.
+        links: The inertia of each link in its own frame, by name.
+        joints: The joints by name.
+        language: The format that was read, such as 'urdf'. It starts the code of a problem.
+        problems: What the reader found doubtful. More may be appended.
+
+    Raises:
+        DescriptionError: The joints form no tree, have too many coordinates, or mimic an unknown
+            joint or each other in a cycle.
+    """
     count = sum(len(joint.velocity_names) for joint in joints.values())
     require_within('joint coordinates', count, MOST_COORDINATES)
     walk(links, joints.values())
@@ -36,13 +49,18 @@ def assemble(
 
 
 def with_floating_base(model: Model) -> Model:
-    """Free the root link, unless all the robot's mass hangs from one floating joint already."""
+    """Return the model with a floating joint below its root link, as the first coordinate.
+
+    If all of the robot's mass hangs from one floating joint already, that one is moved to the
+    front.
+    """
     root, _ = walk(model.links, model.joints.values())
     below = [joint for joint in model.joints.values() if joint.parent == root]
     if [joint.kind for joint in below] == ['floating'] and not model.links[root].mass:
         others = (name for name in model.coordinates if name != below[0].name)
         return replace(model, coordinates=(below[0].name, *others))
-    world, name = unused(WORLD, model.links), unused('root_joint', model.joints)
+    world = unused(WORLD, model.links)
+    name = unused('root_joint', model.joints)
     return replace(
         model,
         links={world: Inertia(), **model.links},
@@ -52,6 +70,14 @@ def with_floating_base(model: Model) -> Model:
 
 
 def weld(joints: dict[str, Joint], parent: str, child: str, origin: Array) -> None:
+    """Add a fixed joint named after its child.
+
+    Args:
+        joints: The joints by name, which are changed in place.
+        parent: The name of the link that carries the child.
+        child: The name of the link to fix.
+        origin: The child's 4x4 pose in the parent's frame.
+    """
     name = unused(f'{child}_mount', joints)
     joints[name] = Joint(name, 'fixed', parent, child, origin)
 
@@ -59,13 +85,22 @@ def weld(joints: dict[str, Joint], parent: str, child: str, origin: Array) -> No
 def offset_child(
     links: dict[str, Inertia], joints: dict[str, Joint], name: str, child_pose: Array
 ) -> None:
-    """Give a joint's child this pose in the joint's frame, which becomes a link without mass."""
-    joint, frame = joints[name], unused(f'{name}_frame', links)
-    links[frame], joints[name] = Inertia(), replace(joint, child=frame)
-    weld(joints, frame, joint.child, child_pose)
+    """Move a joint's child link away from the joint's frame, which becomes a link without mass.
+
+    Args:
+        links: The inertias by link name, which are changed in place.
+        joints: The joints by name, which are changed in place.
+        name: The joint's name.
+        child_pose: The child's 4x4 pose in the joint's frame.
+    """
+    frame = unused(f'{name}_frame', links)
+    links[frame] = Inertia()
+    weld(joints, frame, joints[name].child, child_pose)
+    joints[name] = replace(joints[name], child=frame)
 
 
 def unused(name: str, taken: Collection[str]) -> str:
+    """Return `name`, with as many underscores appended as it takes not to be among `taken`."""
     while name in taken:
         name += '_'
     return name

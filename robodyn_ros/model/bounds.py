@@ -16,5 +16,15 @@ LARGEST_NUMBER = 1e50
 
 
 def require_within(what: str, count: int, most: int) -> None:
+    """Check one of a description's counts against its limit.
+
+    Args:
+        what: What was counted, in the plural, for the message.
+        count: How many the description has.
+        most: How many it may have.
+
+    Raises:
+        DescriptionError: It has more.
+    """
     if count > most:
         raise DescriptionError(f'the description is too large: it has more than {most:,} {what}')

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,24 +21,37 @@ from robodyn_ros.model.model import Model
 
 FORMAT = 1
 _MOST_BYTES = 2_000_000
-_SECTIONS = ('format', 'links', 'payloads', 'joints', 'coupling', 'collision')
 _INERTIAL_SIZES = {'mass': 1, 'com': 3, 'inertia': 6}
 
-Table = Mapping[str, Mapping[str, Any]]
+_Section = Mapping[str, Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """A file's sections, checked and holding numbers. docs/calibration.md lists their keys."""
+    """The sections of a calibration file. docs/calibration.md lists their keys.
 
-    links: Table = field(default_factory=dict)
-    payloads: Table = field(default_factory=dict)
-    joints: Table = field(default_factory=dict)
-    coupling: Table = field(default_factory=dict)
-    collision: Table = field(default_factory=dict)
+    Attributes:
+        links: By link name, any of `mass` (kg), `com` (m) and `inertia` (the six entries about the
+            centre, in kg·m²), in the link's frame. They replace the description's.
+        payloads: The same keys, for a load that the link carries.
+        joints: By joint name, any of the fields of `Drive`.
+        coupling: By joint name, the ratio at which each other joint also turns its drive.
+        collision: By joint name and band, the `THRESHOLD_COEFFICIENTS`.
+    """
+
+    links: _Section = field(default_factory=dict)
+    payloads: _Section = field(default_factory=dict)
+    joints: _Section = field(default_factory=dict)
+    coupling: _Section = field(default_factory=dict)
+    collision: _Section = field(default_factory=dict)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Calibration:
+        """Read and check a YAML file. A leading ~ in the path is expanded.
+
+        Raises:
+            CalibrationError: The file cannot be read, or `from_mapping` refuses what it holds.
+        """
         try:
             return cls.from_mapping(_read_yaml(Path(os.path.expanduser(path))))
         except OSError as error:
@@ -48,53 +61,70 @@ class Calibration:
 
     @classmethod
     def from_mapping(cls, content: object) -> Calibration:
+        """Check a file's content, as nested dictionaries whose numbers may still be text.
+
+        Raises:
+            CalibrationError: The format is not `FORMAT`, a key is unknown, or a value is not a
+                finite number within its bounds. The message says where.
+        """
         # The format goes first: a newer file is expected to hold keys that are unknown here.
         version = _number('format', _mapping('the file', content).get('format', FORMAT))
         if version != FORMAT:
             advice = ': upgrade robodyn_ros to read it' if version > FORMAT else ''
             raise CalibrationError(f'format {version:g} is not format {FORMAT}{advice}')
-        sections = _mapping('the file', content, _SECTIONS)
-        readers = {
-            'links': _inertial,
-            'payloads': _inertial,
-            'joints': _joint_values,
-            'coupling': _ratios,
-            'collision': _thresholds,
-        }
-        return cls(**{
-            section: {
-                name: read(f'{section}.{name}', entry)
-                for name, entry in _mapping(section, sections.get(section)).items()
-            }
-            for section, read in readers.items()
-        })  # fmt: skip
+        sections = _mapping('the file', content, ('format', *_READERS))
+        tables = {}
+        for section, read in _READERS.items():
+            entries = _mapping(section, sections.get(section))
+            tables[section] = {name: read(f'{section}.{name}', x) for name, x in entries.items()}
+        return cls(**tables)
 
     def to_mapping(self) -> dict[str, Any]:
-        """The inverse of `from_mapping`, without empty sections."""
-        sections = {
-            section.name: {name: dict(entry) for name, entry in getattr(self, section.name).items()}
-            for section in fields(self)
-        }
-        return {'format': FORMAT} | {name: table for name, table in sections.items() if table}
+        """Return what `from_mapping` takes, with the format and without empty sections."""
+        content: dict[str, Any] = {'format': FORMAT}
+        for section, table in vars(self).items():
+            if table:
+                content[section] = {name: dict(entry) for name, entry in table.items()}
+        return content
 
     def save(self, path: str | os.PathLike[str], comment: str = '') -> None:
-        """Write the whole file or nothing, and nothing that `load` would refuse."""
+        """Write the whole file or nothing.
+
+        Args:
+            path: The YAML file to write or replace.
+            comment: Text for the top of the file. Each of its lines becomes a comment.
+
+        Raises:
+            CalibrationError: `load` would refuse the content.
+            RobodynError: The file cannot be written.
+        """
         checked = self.from_mapping(self.to_mapping()).to_mapping()
         text = yaml.dump(checked, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=200)
         lines = (''.join(c if c.isprintable() else ' ' for c in x) for x in comment.splitlines())
         write_atomically(path, ''.join(f'# {line}\n' for line in lines) + text)
 
     def updated(self, changes: Calibration) -> Calibration:
-        """This calibration, with each value that `changes` holds replaced."""
+        """Return this calibration with each value that `changes` holds added or replaced.
+
+        Raises:
+            CalibrationError: `from_mapping` refuses the result.
+        """
         content = self.to_mapping()
-        for section in fields(changes):
-            for name, entry in getattr(changes, section.name).items():
-                content.setdefault(section.name, {}).setdefault(name, {}).update(entry)
+        for section, table in vars(changes).items():
+            for name, entry in table.items():
+                content.setdefault(section, {}).setdefault(name, {}).update(entry)
         return self.from_mapping(content)
 
     def apply(self, model: Model) -> Model:
+        """Return a copy of the model with these values in place of its own.
+
+        Raises:
+            CalibrationError: A link or a moving joint is not the model's, a joint is coupled to
+                itself, or a payload is not physical.
+        """
         self._require_known_names(model)
-        links, joints = dict(model.links), dict(model.joints)
+        links = dict(model.links)
+        joints = dict(model.joints)
         for name, values in self.links.items():
             links[name] = _updated(links[name], values)
         for name, values in self.joints.items():
@@ -121,13 +151,12 @@ class Calibration:
         ):
             for name in names:
                 if name not in valid:
-                    raise CalibrationError(
-                        f'the calibration does not fit this robot: {unknown(kind, name, valid)}'
-                    )
+                    cause = unknown(kind, name, valid)
+                    raise CalibrationError(f'the calibration does not fit this robot: {cause}')
 
 
 def inertial_entry(inertia: Inertia, digits: int = 17) -> dict[str, Any]:
-    """An entry of `links` or `payloads`, rounded to so many significant digits."""
+    """Return an inertia as an entry of `links` or `payloads`, to so many significant digits."""
     numbers = (inertia.mass, *inertia.com, *entries_of_tensor(inertia.tensor))
     rounded = [float(f'{number:.{digits}g}') + 0.0 for number in numbers]
     return {'mass': rounded[0], 'com': rounded[1:4], 'inertia': rounded[4:]}
@@ -216,9 +245,7 @@ def _joint_values(place: str, entry: object) -> dict[str, Any]:
 
 
 def _ratios(place: str, entry: object) -> dict[str, Any]:
-    return {
-        name: _number(f'{place}.{name}', ratio) for name, ratio in _mapping(place, entry).items()
-    }
+    return {name: _number(f'{place}.{name}', x) for name, x in _mapping(place, entry).items()}
 
 
 def _thresholds(place: str, entry: object) -> dict[str, Any]:
@@ -237,9 +264,15 @@ def _thresholds(place: str, entry: object) -> dict[str, Any]:
     return bands
 
 
+_READERS = {
+    'links': _inertial,
+    'payloads': _inertial,
+    'joints': _joint_values,
+    'coupling': _ratios,
+    'collision': _thresholds,
+}
+
+
 def _updated(inertia: Inertia, values: Mapping[str, Any]) -> Inertia:
-    return Inertia(
-        values.get('mass', inertia.mass),
-        np.array(values.get('com', inertia.com)),
-        tensor_from_entries(values['inertia']) if 'inertia' in values else inertia.tensor,
-    )
+    tensor = tensor_from_entries(values['inertia']) if 'inertia' in values else inertia.tensor
+    return Inertia(values.get('mass', inertia.mass), values.get('com', inertia.com), tensor)

@@ -8,6 +8,7 @@ from robodyn_ros.model.model import Model
 
 
 def physics_problems(model: Model) -> list[Problem]:
+    """Warn of impossible inertias, joints that move no mass, and negative damping or friction."""
     return [*_unphysical_links(model), *_massless_joints(model), *_energy_sources(model)]
 
 

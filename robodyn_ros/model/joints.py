@@ -15,7 +15,8 @@ JointKind = Literal[
     'revolute', 'continuous', 'prismatic', 'fixed', 'planar', 'universal', 'ball', 'floating'
 ]
 
-_QUATERNION, _SPIN = ('qx', 'qy', 'qz', 'qw'), ('wx', 'wy', 'wz')
+_QUATERNION = ('qx', 'qy', 'qz', 'qw')
+_SPIN = ('wx', 'wy', 'wz')
 # What a joint with several coordinates calls its entries of q, and of v.
 _ENTRIES = {
     'planar': (('x', 'y', 'angle'),) * 2,
@@ -26,15 +27,23 @@ _ENTRIES = {
 QUATERNION_KINDS = ('ball', 'floating')
 """The joints whose position ends in an xyzw quaternion."""
 BANDS = ('push', 'bump', 'knock')
-"""Of the external torque, from slow to quick. Each may have a collision threshold."""
+"""The frequency bands of the external torque, slowest first. Each has a collision threshold."""
 THRESHOLD_COEFFICIENTS = ('base', 'per speed', 'per acceleration', 'at rest')
-"""The coefficients of one threshold."""
+"""What a collision threshold sums: a constant, and allowances for speed, acceleration and rest."""
 WIDENINGS = THRESHOLD_COEFFICIENTS
 
 
 @dataclass(frozen=True)
 class Limits:
-    """Infinite where the description sets none."""
+    """A joint's limits, each infinite where the description sets none.
+
+    Attributes:
+        lower: The lowest position, in rad or m.
+        upper: The highest position, in rad or m.
+        effort: In N·m or N.
+        velocity: In rad/s or m/s.
+        acceleration: In rad/s² or m/s².
+    """
 
     lower: float = -math.inf
     upper: float = math.inf
@@ -45,7 +54,13 @@ class Limits:
 
 @dataclass(frozen=True)
 class Mimic:
-    """position = multiplier * the leader's position + offset."""
+    """How a joint follows another: position = multiplier · the leader's position + offset.
+
+    Attributes:
+        leader: The name of the joint that is followed.
+        multiplier: This joint's travel for each unit of the leader's.
+        offset: In rad or m.
+    """
 
     leader: str
     multiplier: float = 1.0
@@ -54,11 +69,26 @@ class Mimic:
 
 @dataclass(frozen=True, eq=False)
 class Joint(Drive):
-    """A joint between two links, with its drive.
+    """A joint between two links. It also has every field of its `Drive`.
 
-    It has every field of `Drive`. The drive turns at the joint's speed plus `coupling[other]`
-    times the speed of each other joint.
-    A joint with several coordinates has such a drive on each.
+    A joint with several coordinates has such a drive on each. Change a drive's fields with
+    `with_values` or `scaled`, and read them from `parts`: `dataclasses.replace` and the plain
+    attributes reach only the first axis of a universal joint.
+
+    Attributes:
+        name: As in the description.
+        kind: Its type.
+        parent: The name of the link that carries it.
+        child: The name of the link that it moves.
+        origin: The 4x4 pose of the child in the parent's frame, with the joint at zero.
+        axis: A unit vector in the child's frame. For a planar joint, it is the plane's normal.
+        limits: Of its position, effort, velocity and acceleration.
+        mimic: The joint that it follows, if any.
+        coupling: Its drive turns at its own speed, plus `coupling[other]` times the speed of each
+            other joint.
+        thresholds: For any of `BANDS`, the `THRESHOLD_COEFFICIENTS` of collision detection.
+        second_axis: Of a universal joint: `axis`, and whichever other fields differ from the first
+            axis.
     """
 
     name: str
@@ -72,14 +102,15 @@ class Joint(Drive):
     coupling: Mapping[str, float] = field(default_factory=dict)
     thresholds: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     second_axis: Mapping[str, Any] = field(default_factory=dict)
-    """Of a universal joint: `axis`, and whichever other fields differ from the first axis."""
 
     @property
     def position_names(self) -> list[str]:
+        """A name for each of its entries of q: its own, or '<joint>.<entry>' if it has several."""
         return self._names(0)
 
     @property
     def velocity_names(self) -> list[str]:
+        """A name for each of its entries of v, a and tau. A fixed joint has none."""
         return self._names(1)
 
     def _names(self, which: int) -> list[str]:
@@ -93,7 +124,7 @@ class Joint(Drive):
         return self.kind in _ENTRIES
 
     def parts(self) -> list[Joint]:
-        """A planar or universal joint as a chain of one-axis joints; any other as itself."""
+        """Split a planar or universal joint into a chain of one-axis joints. Others stay whole."""
         changes: list[Mapping[str, Any]]
         if self.kind == 'universal':
             changes = [{'kind': 'revolute'}, {'kind': 'revolute', **self.second_axis}]
@@ -107,7 +138,7 @@ class Joint(Drive):
         return [replace(self, name=name, **change) for name, change in named]
 
     def with_values(self, **values: Any) -> Joint:
-        """Set these fields, on every axis."""
+        """Return a copy with these fields set, on every axis."""
         second_axis = {name: x for name, x in self.second_axis.items() if name not in values}
         return replace(self, **values, second_axis=second_axis)
 
@@ -121,9 +152,10 @@ class Joint(Drive):
 
     @property
     def moves(self) -> bool:
+        """Whether it is not fixed. A mimic joint moves, and so does one that a model holds."""
         return self.kind != 'fixed'
 
     @property
     def home(self) -> float:
-        """Zero, clamped to the limits: where the joint is taken to be until it is measured."""
+        """Zero, clamped to the limits, in rad or m: its assumed position until it is measured."""
         return min(max(0.0, self.limits.lower), self.limits.upper)

@@ -22,7 +22,7 @@ _LIGHT = 0.01  # Of the moving mass: a token value that gives a frame some mass 
 
 
 def plausibility_problems(model: Model) -> list[Problem]:
-    """Only links that move are judged."""
+    """Warn of placeholders, grams and millimetres. Only the inertias of moving links are judged."""
     links = {
         name: inertia
         for name, inertia in model.links.items()
@@ -34,8 +34,7 @@ def plausibility_problems(model: Model) -> list[Problem]:
     if far := [f'{name!r} ({x:.4g} m)' for name, x in lengths.items() if x > _LONGEST_LINK]:
         message = f'joints lie very far from their parents, as if in millimetres: {listing(far)}'
         problems.append(Problem('check.millimetres', 'warning', message))
-    placeholders = _placeholders(links)
-    if placeholders:
+    if placeholders := _placeholders(links):
         names = listing(map(repr, placeholders))
         message = f'inertials look like placeholders, with round and equal moments: {names}'
         problems.append(Problem('check.placeholder', 'warning', message))
@@ -53,14 +52,14 @@ def _gyration(link: Inertia) -> float:
 
 def _placeholders(links: dict[str, Inertia]) -> list[str]:
     total = sum(link.mass for link in links.values())
-
-    def is_token(link: Inertia) -> bool:
+    names = []
+    for name, link in links.items():
         moment = float(link.tensor[0, 0])
         is_round = moment > 0.0 and math.isclose(moment, 10.0 ** round(math.log10(moment)))
         matters = link.mass > _LIGHT * total or moment >= 0.01
-        return is_round and matters and np.allclose(np.diag(link.tensor), moment, atol=0.0)
-
-    return [name for name, link in links.items() if is_token(link)]
+        if is_round and matters and np.allclose(np.diag(link.tensor), moment, atol=0.0):
+            names.append(name)
+    return names
 
 
 def _copies(model: Model, links: dict[str, Inertia]) -> Iterator[Problem]:
@@ -73,28 +72,24 @@ def _copies(model: Model, links: dict[str, Inertia]) -> Iterator[Problem]:
     for names in groups.values():
         in_series = any(j.parent in names and j.child in names for j in model.joints.values())
         if len(names) >= 3 and in_series:
-            message = (
-                f'links share one inertial, centred on their origin: {listing(map(repr, names))}'
-            )
+            shared = listing(map(repr, names))
+            message = f'links share one inertial, centred on their origin: {shared}'
             yield Problem('check.placeholder', 'warning', f'{message}; is it a placeholder?')
 
 
 def _grams(links: dict[str, Inertia], size: float) -> Iterator[Problem]:
     total = sum(link.mass for link in links.values())
-    suspects = set()
+    suspects = []
     for name, link in links.items():
         rest = total - link.mass
         radius = _gyration(link) * math.sqrt(5 / 3)
         is_dense = radius > 0.0 and link.mass > _DENSEST * 4 / 3 * math.pi * radius**3
         is_outsized = rest > 0.0 and link.mass > _HEAVIER_THAN_THE_REST * rest / (len(links) - 1)
         if link.mass >= 20.0 and (is_dense or (is_outsized and link.mass > 10 * rest)):
-            suspects.add(name)
+            suspects.append(f'{name!r} ({link.mass:g} kg)')
     if suspects:
-        heavy = listing(f'{n!r} ({link.mass:g} kg)' for n, link in links.items() if n in suspects)
-        message = (
-            f'links are too heavy for their tensors or their neighbours, as if in grams: {heavy}'
-        )
-        yield Problem('check.grams', 'warning', message)
+        message = 'links are too heavy for their tensors or their neighbours, as if in grams'
+        yield Problem('check.grams', 'warning', f'{message}: {listing(suspects)}')
     elif total > min(_TOO_HEAVY_FOR_ITS_SIZE * size**3, 2500.0 * size):
         message = f'{total:.5g} kg is heavy for a robot of about {size:.2g} m: are these grams?'
         yield Problem('check.grams', 'warning', message)

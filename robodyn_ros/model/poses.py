@@ -11,6 +11,7 @@ from robodyn_ros.errors import ArgumentError
 
 
 def pose(rotation: ArrayLike, translation: ArrayLike = (0.0, 0.0, 0.0)) -> Array:
+    """Build a 4x4 pose from a 3x3 rotation, and a translation of shape (3,) in m."""
     matrix = np.eye(4)
     matrix[:3, :3] = rotation
     matrix[:3, 3] = translation
@@ -18,9 +19,9 @@ def pose(rotation: ArrayLike, translation: ArrayLike = (0.0, 0.0, 0.0)) -> Array
 
 
 def rotation_from_rpy(roll: float, pitch: float, yaw: float) -> Array:
-    """R = Rz(yaw) Ry(pitch) Rx(roll)."""
-    sr, sp, sy = math.sin(roll), math.sin(pitch), math.sin(yaw)
-    cr, cp, cy = math.cos(roll), math.cos(pitch), math.cos(yaw)
+    """Return the 3x3 rotation Rz(yaw) Ry(pitch) Rx(roll), for angles in rad as in a URDF."""
+    sr, sp, sy = map(math.sin, (roll, pitch, yaw))
+    cr, cp, cy = map(math.cos, (roll, pitch, yaw))
     return np.array([
         [cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr],
         [sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr],
@@ -29,7 +30,7 @@ def rotation_from_rpy(roll: float, pitch: float, yaw: float) -> Array:
 
 
 def rotation_from_quaternion(xyzw: Sequence[float]) -> Array:
-    """The rotation of a non-zero quaternion of any length."""
+    """Return the 3x3 rotation of a quaternion (x, y, z, w) of any length but zero."""
     x, y, z, w = np.array(xyzw) / math.hypot(*xyzw)
     cross = np.array([[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]])
     rotation: Array = np.eye(3) + 2.0 * w * cross + 2.0 * cross @ cross
@@ -37,7 +38,10 @@ def rotation_from_quaternion(xyzw: Sequence[float]) -> Array:
 
 
 def rotation_onto(axis: ArrayLike) -> Array:
-    """A rotation whose z column is the unit `axis`; a signed permutation for a coordinate axis."""
+    """Return a 3x3 rotation whose z column is the unit vector `axis`.
+
+    For a coordinate axis it is a signed permutation, which costs a kernel no arithmetic.
+    """
     z = np.asarray(axis, dtype=float)
     x = np.eye(3)[np.argmin(np.abs(z))]
     x = x - z * (x @ z)
@@ -46,10 +50,16 @@ def rotation_onto(axis: ArrayLike) -> Array:
 
 
 def inverse(matrix: Array) -> Array:
+    """Invert a rigid 4x4 pose (R, p), which gives (Rᵀ, -Rᵀ p)."""
     return pose(matrix[:3, :3].T, -matrix[:3, 3] @ matrix[:3, :3])
 
 
 def unit_vector(name: str, value: ArrayLike) -> Array:
+    """Check a caller's direction of shape (3,), and return it with length one.
+
+    Raises:
+        ArgumentError: It is zero, or not three finite numbers. The message calls it `name`.
+    """
     vector = finite_array(name, value, (3,))
     if not vector.any():
         raise ArgumentError(f'{name} is zero, which is no direction')
@@ -57,6 +67,11 @@ def unit_vector(name: str, value: ArrayLike) -> Array:
 
 
 def checked_pose(name: str, value: ArrayLike) -> Array:
+    """Check a caller's 4x4 pose, and return a copy as an array.
+
+    Raises:
+        ArgumentError: It is not a finite, rigid pose. The message calls it `name`.
+    """
     matrix = finite_array(name, value, (4, 4))
     rotation = matrix[:3, :3]
     is_rigid = (

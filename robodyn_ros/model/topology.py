@@ -9,7 +9,19 @@ from robodyn_ros.model.joints import Joint, Mimic
 
 
 def walk(links: Collection[str], joints: Iterable[Joint]) -> tuple[str, list[Joint]]:
-    """Return the root link, and the joints depth first, each after the one that carries it."""
+    """Order joints from the root outward.
+
+    Args:
+        links: The names of all links.
+        joints: All joints, in the description's order.
+
+    Returns:
+        The root link's name, and the joints depth first, each after the one that carries it.
+
+    Raises:
+        DescriptionError: A joint names an unknown link, a link has two parents, or there is a cycle
+            or more than one root.
+    """
     joint_above: dict[str, Joint] = {}
     joints_below: dict[str, list[Joint]] = defaultdict(list)
     for joint in joints:
@@ -27,9 +39,8 @@ def walk(links: Collection[str], joints: Iterable[Joint]) -> tuple[str, list[Joi
 
     roots = [link for link in links if link not in joint_above]
     if len(roots) > 1:
-        raise DescriptionError(
-            f'links {listing(map(repr, roots))} have no parent joint: a robot has one root link'
-        )
+        names = listing(map(repr, roots))
+        raise DescriptionError(f'links {names} have no parent joint: a robot has one root link')
     ordered: list[Joint] = []
     pending = joints_below[roots[0]][::-1] if roots else []
     while pending:
@@ -54,15 +65,26 @@ def _cycle_error(link: str, joint_above: Mapping[str, Joint]) -> DescriptionErro
 
 
 def follow(joint: Joint, joints: Mapping[str, Joint]) -> Mimic:
-    """Relate a joint's true position to the reported one of the joint that finally leads it."""
-    multiplier, offset = 1.0, joint.position_offset
+    """Relate a joint's true position to the reported one of the joint that finally leads it.
+
+    Args:
+        joint: Any joint. One that mimics no other is its own leader.
+        joints: All joints by name.
+
+    Returns:
+        The whole chain as one `Mimic`, whose offset includes each `position_offset` on the way.
+
+    Raises:
+        DescriptionError: A leader is unknown, the chain is a cycle, or its numbers grow too large.
+    """
+    multiplier = 1.0
+    offset = joint.position_offset
     chain = {joint.name: None}
     while joint.mimic:
         mimic = joint.mimic
         if mimic.leader not in joints:
-            raise DescriptionError(
-                f'joint {joint.name!r}: mimic of {unknown("joint", mimic.leader, joints)}'
-            )
+            cause = unknown('joint', mimic.leader, joints)
+            raise DescriptionError(f'joint {joint.name!r}: mimic of {cause}')
         if mimic.leader in chain:
             raise DescriptionError(f'mimic joints {listing(map(repr, chain))} form a cycle')
         joint = joints[mimic.leader]

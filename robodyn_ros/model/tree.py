@@ -23,37 +23,53 @@ Ratios = tuple[tuple[int, float], ...]
 
 @dataclass(frozen=True)
 class Body:
-    """The links that one moving joint carries rigidly."""
+    """The links that one moving joint carries rigidly.
+
+    Attributes:
+        index: Its number, from 1. It is `Tree.bodies[index - 1]`.
+        parent: The index of the body that carries it, or `ROOT`.
+        joint: The name of the joint that moves it.
+        kind: The type of that joint, or of its part.
+        placement: The top three rows of its 4x4 pose in the parent body, with the joint at zero.
+        link_placement: The same rows for the pose of the joint's child link in this body.
+        ratios: The joint's speed: its own coordinate, a multiple of its leader's, or none if it is
+            held. For a ball or floating joint, this and the next two have a pair for each entry.
+        drive_ratios: The drive's speed: `ratios`, and those of the joints that it is coupled to.
+        position_ratios: As `ratios`, but with indices into q.
+        part: Which of the joint's `parts` this is.
+    """
 
     index: int
     parent: int
     joint: str
     kind: JointKind
     placement: tuple[float, ...]
-    """The top three rows of its pose in the parent body, with the joint at zero."""
     link_placement: tuple[float, ...]
-    """The same rows for the pose of the joint's child link in this body."""
     ratios: Ratios
-    """The joint's speed: its own coordinate, a multiple of its leader's, or none if it is held."""
     drive_ratios: Ratios
     position_ratios: Ratios
-    """As `ratios`, but into q. For a ball or floating joint, all three have a pair an entry."""
     part: int
-    """Which of the joint's `parts` this is."""
 
     @property
     def has_quaternion(self) -> bool:
+        """Whether its joint is a ball or a floating one."""
         return self.kind in QUATERNION_KINDS
 
     @property
     def drives(self) -> list[Ratios]:
-        """The speed of each of its drives."""
+        """The speed of each of its drives: one, or one per axis of a ball or floating joint."""
         return [(pair,) for pair in self.ratios] if self.has_quaternion else [self.drive_ratios]
 
 
 @dataclass(frozen=True)
 class Tree:
-    """The moving bodies, parents first, numbered from 1: `ROOT` is what is fixed to the base."""
+    """The moving bodies of a robot.
+
+    Attributes:
+        bodies: Parents first, numbered from 1. Number `ROOT` is all that is fixed to the base.
+        nq: The length of a position vector.
+        nv: The length of a velocity, acceleration or torque vector.
+    """
 
     bodies: tuple[Body, ...]
     nq: int
@@ -75,7 +91,7 @@ class Tree:
 
     @property
     def by_depth(self) -> list[Body]:
-        """Parents first too, but the limbs take turns, so that a processor can overlap them."""
+        """The bodies, parents first. The limbs take turns, so that a processor overlaps them."""
         depths = self.depths
         return sorted(self.bodies, key=lambda body: depths[body.index])
 
@@ -86,28 +102,41 @@ class Tree:
 
     @property
     def quaternions(self) -> list[slice]:
-        """Where q holds quaternions."""
+        """The slice of q that holds the quaternion of each of `quaternion_bodies`."""
         ends = (body.position_ratios[-1][0] + 1 for body in self.quaternion_bodies)
         return [slice(end - 4, end) for end in ends]
 
 
 class Span(NamedTuple):
-    """Where a joint's entries lie in positions, and in velocities, accelerations and torques."""
+    """Where a joint's entries lie in a robot's vectors.
+
+    Attributes:
+        q: Its slice of positions.
+        v: Its slice of velocities, accelerations and torques.
+    """
 
     q: slice
     v: slice
 
 
 def joint_spans(joints: Iterable[Joint]) -> dict[str, Span]:
-    spans, nq, nv = {}, 0, 0
+    """Lay these joints' entries end to end, and return each joint's `Span` by name."""
+    spans = {}
+    q = v = slice(0, 0)
     for joint in joints:
-        q, v = slice(nq, nq + len(joint.position_names)), slice(nv, nv + len(joint.velocity_names))
-        spans[joint.name], nq, nv = Span(q, v), q.stop, v.stop
+        q = slice(q.stop, q.stop + len(joint.position_names))
+        v = slice(v.stop, v.stop + len(joint.velocity_names))
+        spans[joint.name] = Span(q, v)
     return spans
 
 
 class Frame(NamedTuple):
-    """Where a link sits on its body."""
+    """Where a link sits.
+
+    Attributes:
+        body: The index of the body that it is part of, or `ROOT`.
+        pose: Its 4x4 pose in that body's frame.
+    """
 
     body: int
     pose: Array
@@ -116,7 +145,20 @@ class Frame(NamedTuple):
 def build_tree(
     links: Collection[str], joints: Mapping[str, Joint], coordinates: Sequence[str]
 ) -> tuple[Tree, dict[str, Frame]]:
-    """Merge fixed links into bodies. Joints that follow none of `coordinates` are held."""
+    """Merge the links that fixed joints connect into bodies, and turn each joint's axis onto z.
+
+    Args:
+        links: The names of all links.
+        joints: All joints by name.
+        coordinates: The joints that vectors follow. Joints that follow none of them are held.
+
+    Returns:
+        The tree, and each link's place in it by name.
+
+    Raises:
+        DescriptionError: The joints form no tree, a joint with several coordinates is coupled or
+            part of a mimic pair, or a ball or floating joint has an offset or a rest position.
+    """
     root, ordered = walk(links, joints.values())
     spans = joint_spans(joints[name] for name in coordinates)
     in_q = {name: range(span.q.start, span.q.stop) for name, span in spans.items()}
@@ -134,11 +176,13 @@ def build_tree(
     frames = {root: Frame(ROOT, np.eye(4))}
     for joint in ordered:
         _require_computable(joint, joints)
-        above, placement = frames[joint.parent].body, frames[joint.parent].pose @ joint.origin
+        above, parent_pose = frames[joint.parent]
+        placement = parent_pose @ joint.origin
         for number, part in enumerate(joint.parts() if joint.moves else []):
             is_whole = part.kind in QUATERNION_KINDS
             axis_to_z = np.eye(4) if is_whole else pose(rotation_onto(part.axis))
-            entries, own = slice(None) if is_whole else slice(number, number + 1), {joint.name: 1.0}
+            entries = slice(None) if is_whole else slice(number, number + 1)
+            own = {joint.name: 1.0}
             body = Body(
                 index=len(bodies) + 1,
                 parent=above,
@@ -152,9 +196,11 @@ def build_tree(
                 part=number,
             )
             bodies.append(body)
-            above, placement = body.index, axis_to_z.T
+            above = body.index
+            placement = axis_to_z.T
         frames[joint.child] = Frame(above, placement)
-    nq, nv = (sum(map(len, places.values())) for places in (in_q, in_v))
+    nq = sum(map(len, in_q.values()))
+    nv = sum(map(len, in_v.values()))
     return Tree(tuple(bodies), nq, nv), frames
 
 

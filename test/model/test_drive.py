@@ -86,3 +86,13 @@ def test_negative_damping_on_a_second_axis_is_a_problem():
 def test_each_axis_of_a_universal_joint_has_its_own_terms(terms, expected):
     robot = Robot.from_sdf(universal(), backend='python')
     assert_close(Terms(robot, terms, 0.5).torque([0.1, 0.2], [2.0, -3.0], [0.0, 0.0]), expected)
+
+
+@pytest.mark.parametrize(
+    ('first', 'second', 'held', 'expected'),
+    [(0.2, -0.5, {}, [0.2, 0.0]), (-0.5, 0.3, {}, [0.0, 0.3]), (0.2, 0.3, {'j': 0}, [0.0, 0.0])],
+)
+def test_a_held_universal_joint_rests_within_each_axis_limits(first, second, held, expected):
+    limit = '<limit><lower>{}</lower><upper>1</upper></limit>'
+    robot = Robot.from_sdf(universal(limit.format(first), limit.format(second)), backend='python')
+    assert_close(robot.with_joints([], held).pose([], 'rod'), robot.pose(expected, 'rod'))
