@@ -30,7 +30,6 @@ BANDS = ('push', 'bump', 'knock')
 """The frequency bands of the external torque, slowest first. Each has a collision threshold."""
 THRESHOLD_COEFFICIENTS = ('base', 'per speed', 'per acceleration', 'at rest')
 """What a collision threshold sums: a constant, and allowances for speed, acceleration and rest."""
-WIDENINGS = THRESHOLD_COEFFICIENTS
 
 
 @dataclass(frozen=True)
