@@ -13,8 +13,6 @@ from robodyn_ros.model.drive import TORQUE_FIELDS, Drive
 from robodyn_ros.model.model import Model
 from robodyn_ros.model.tree import Tree
 
-Values = Scalars
-
 
 @dataclass(frozen=True)
 class Mechanism:
