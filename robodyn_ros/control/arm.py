@@ -6,93 +6,73 @@ from typing import TypeAlias
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
-from robodyn_ros.control.settings import Settings
+from robodyn_ros.control.arm_model import ArmModel
+from robodyn_ros.control.settings import RULES, Settings
 from robodyn_ros.errors import ArgumentError, listing
-from robodyn_ros.estimation.collision import CollisionMonitor
-from robodyn_ros.robot import Robot
-from robodyn_ros.robot.terms import Terms
 
 Vector: TypeAlias = list[float]
-"""On the few joints of an arm, a list is several times quicker than an array."""
+"""One number for each joint. On the few joints of an arm, a list is quicker than an array."""
 
 # A trajectory may run right at a URDF's speed limit, and overshoot it a little.
 _SPEED_MARGIN = 1.2
+_STATIC_TERMS = frozenset({'gravity', 'spring'})
 
 
 class Arm:
-    """Immutable. `robot` has the joints in use first, then the others, such as a gripper's."""
+    """What the control classes compute with. Immutable, so any thread may read it.
 
-    def __init__(self, robot: Robot, settings: Settings) -> None:
+    Vectors follow `names`, in rad or m, N·m or N. A pose `q` has all the joints of `robot`.
+
+    Attributes:
+        holding_terms: Those of the feedforward's terms that act on an arm at rest.
+        wrench_link: The link of ~/external_wrench.
+
+    Raises:
+        ArgumentError: A list of the settings has the wrong length, or a link is unknown.
+    """
+
+    def __init__(self, model: ArmModel, settings: Settings) -> None:
+        self.model = model
         self.settings = settings
-        self.names = list(settings.joints or robot.joint_names)
-        if not self.names:
-            raise ArgumentError('the robot has no moving joint')
-        self.unmeasurable = robot.compound_joints
-        """Joints with several coordinates, which are held at zero."""
-        if unusable := [name for name in self.names if name in self.unmeasurable]:
-            kinds = listing(f'{name!r} ({robot.model.joints[name].kind})' for name in unusable)
-            raise ArgumentError(
-                f'joint_states has one number for a joint, so it cannot carry {kinds}: '
-                'list the other joints in `joints`, and these are held at zero'
-            )
-        taken = (*self.names, *self.unmeasurable)
-        self.others = [name for name in robot.joint_names if name not in taken]
-        self.robot = robot.with_joints(self.names + self.others)
-        self.reduced = self.robot.with_joints(self.names) if self.others else self.robot
-        """The joints in use alone."""
-        self.joints = self.robot.model.coordinate_joints()[: len(self.names)]
+        self.names = model.names
+        self.joints = model.joints
+        self.robot = model.robot
 
-        self.kp = self._per_joint('commands.kp', 0.0)
-        self.kd = self._per_joint('commands.kd', 0.0)
-        self.float_damping = self._per_joint('collision.damping', 0.0)
+        self.kp = self._per_joint('commands.kp')
+        self.kd = self._per_joint('commands.kd')
+        self.float_damping = self._per_joint('collision.damping')
         self.start_tolerance = self._per_joint('trajectory.start_tolerance')
         self.approach_speed = self._per_joint('trajectory.approach_speed')
         self.max_tracking_error = self._per_joint('commands.max_tracking_error')
         self.torque_rate_limits = self._per_joint('commands.torque_rate_limit')
-        efforts = zip(self._per_joint('commands.effort_limits', 0.0), self.joints, strict=True)
+        efforts = zip(self._per_joint('commands.effort_limits'), self.joints, strict=True)
         self.effort_limits = [given or joint.limits.effort for given, joint in efforts]
-        speeds = zip(self._per_joint('commands.max_speeds', 0.0), self.joints, strict=True)
+        speeds = zip(self._per_joint('commands.max_speeds'), self.joints, strict=True)
         self.max_speeds = [
             given or _SPEED_MARGIN * joint.limits.velocity for given, joint in speeds
         ]
 
-        self.feedforward = Terms(self.robot, settings.terms, settings.friction_scale)
-        self._measured = Terms(self.robot, settings.measured_terms)
-        self._inertia = Terms(self.robot, ['inertia'])
-        self._holding = Terms(self.robot, {'gravity'} & set(settings.terms))
+        self.holding_terms = _STATIC_TERMS.intersection(settings.terms)
+        self.feedforward = model.terms(settings.terms, settings.friction_scale)
+        self._holding = model.terms(self.holding_terms)
+        self._measured = model.terms(settings.measured_terms)
+        self._inertia = model.terms(['inertia'])
         self._continuous = [i for i, joint in enumerate(self.joints) if joint.kind == 'continuous']
         self._rest = [0.0] * self.robot.nv
         self.wrench_link = settings.collision_wrench_link or self.joints[-1].child
-        self.robot.model.frame(self.wrench_link)
+        model.reduced.jacobian(self._rest[: len(self.names)], self.wrench_link, 'local')
 
-    def _per_joint(self, name: str, if_empty: float | None = None) -> Vector:
-        values, count = self.settings.value(name), len(self.names)
-        if len(values) == count:
-            return list(values)
-        if len(values) == 1:
-            return list(values) * count
-        if not values and if_empty is not None:
-            return [if_empty] * count
-        raise ArgumentError(
-            f'{name} has {len(values)} values, but needs one, or one for each of the {count} '
-            f'joints ({listing(self.names)})'
-        )
-
-    def warm_up(self) -> None:
-        """Build the kernels that a tick uses, so that no tick waits for them."""
-        self.feedforward.torque(self._rest, self._rest, self._rest)
-        self.holding_torque(self._rest)
-        self._measured.torque(self._rest, self._rest, self._rest)
-        self._inertia.torque(self._rest, self._rest, self._rest)
-        self.robot.energy(self._rest, self._rest)
-        rest = self._rest[: len(self.names)]
-        CollisionMonitor(self.reduced)  # Making one builds the kernels that all of them share.
-        self.reduced.jacobian(rest, self.wrench_link, 'local')
-
-    def held_at(self, positions: dict[str, float]) -> Robot:
-        """The joints in use alone, with the others held at these positions."""
-        held = {name: positions[name] for name in self.others}
-        return self.robot.with_joints(self.names, held) if held else self.reduced
+    def _per_joint(self, name: str) -> Vector:
+        values = list(self.settings.value(name))
+        count = len(self.names)
+        if not values and not RULES[name].default:  # Empty by default, which means zeros.
+            values = [0.0]
+        if len(values) not in (1, count):
+            raise ArgumentError(
+                f'{name} has {len(values)} values, but needs one, or one for each of the {count} '
+                f'joints ({listing(self.names)})'
+            )
+        return values if len(values) == count else values * count
 
     def mass_matrix(self, q: Vector) -> Array:
         """Of the joints in use, by columns of inverse dynamics: its kernel is already built."""
@@ -100,11 +80,11 @@ class Arm:
         return self._inertia.torque(q, self._rest, np.eye(count, len(q)))[:, :count]
 
     def holding_torque(self, q: Vector) -> Vector:
-        """Every fallback: gravity if `terms` has it, and else zero. `q` has all the joints."""
+        """What keeps the arm still at `q`: gravity and springs, as far as `terms` has them."""
         return self.used(self._holding.torque(q, self._rest, self._rest))
 
     def predicted_effort(self, q: Vector, v: Vector) -> Vector:
-        """What the driver should report while the arm does not accelerate."""
+        """What the driver should report, in its own units, while the arm does not accelerate."""
         torque = self.used(self._measured.torque(q, self.padded(v), self._rest))
         return [j.scale * tau + j.offset for j, tau in zip(self.joints, torque, strict=True)]
 
@@ -114,7 +94,7 @@ class Arm:
         return part
 
     def padded(self, rates: Vector) -> Vector:
-        """A vector over all joints, with the others at rest."""
+        """Velocities or accelerations for all joints, with those not in use at rest."""
         return rates + self._rest[len(rates) :]
 
     def difference(self, target: Vector, position: Vector) -> Vector:
@@ -125,19 +105,20 @@ class Arm:
         return difference
 
     def unwrap(self, positions: Array) -> Array:
-        """Make continuous joints take the short way from each row to the next."""
+        """Make continuous joints take the short way from each row of `positions` to the next."""
         unwrapped = positions.copy()
         unwrapped[:, self._continuous] = np.unwrap(positions[:, self._continuous], axis=0)
         return unwrapped
 
     def excess(self, values: Vector, limits: Vector) -> str | None:
-        """Describe the first joint whose value is beyond its limit, if there is one."""
+        """Describe the first joint whose value is beyond ± its limit, if there is one."""
         for name, value, limit in zip(self.names, values, limits, strict=False):
             if abs(value) > limit:
                 return f'{abs(value):.4g} on {name!r}, where {limit:.4g} is allowed'
         return None
 
     def why_not_commandable(self) -> str | None:
+        """What the user must set before commands can be enabled, if anything."""
         unset = [name for name in ('joints', 'terms') if name not in self.settings.given]
         if unset or not self.settings.joints:
             return (

@@ -4,11 +4,13 @@ import enum
 
 from robodyn_ros.control.arm import Arm, Vector
 from robodyn_ros.control.guard import CommandGuard
-from robodyn_ros.control.joint_states import State
+from robodyn_ros.control.joint_states import ArmState
 from robodyn_ros.control.reporter import Reporter
 
 
 class Phase(enum.Enum):
+    """Whether commands flow. The values are what diagnostics show."""
+
     DISABLED = 'disabled'
     WAITING = 'enabled, waiting to start'
     ACTIVE = 'active'
@@ -19,14 +21,16 @@ class Phase(enum.Enum):
 class Commander:
     """A forward controller keeps its last command for ever, so commands never just stop: they
     move to the stale policy's torque first.
+
+    Attributes:
+        blocked: Why the controller must not be sent anything, if so.
+        fallbacks_wanted: Counts the times that the arm was left with a frozen torque.
     """
 
     def __init__(self, reporter: Reporter) -> None:
         self.phase = Phase.DISABLED
         self.blocked: str | None = None
-        """Why the controller must not be sent anything, if so."""
         self.fallbacks_wanted = 0
-        """Counts the times that the arm was left with a frozen torque."""
         self.saturated_ticks = 0
         self.ticks_without_feedback = 0
         self._reporter = reporter
@@ -36,10 +40,12 @@ class Commander:
 
     @property
     def last_command(self) -> Vector | None:
+        """The torque that the controller is taken to hold, if that is known."""
         return self._guard.last if self._guard else None
 
     @property
     def is_sending(self) -> bool:
+        """Whether the controller depends on us for its next torque."""
         return self.phase in (Phase.ACTIVE, Phase.STALE, Phase.STOPPING)
 
     @property
@@ -50,31 +56,38 @@ class Commander:
         return self.phase is Phase.STOPPING
 
     def configure(self, arm: Arm) -> None:
+        """Take new limits, and start or stop as `commands.enabled` says."""
         # The last command is no place to go on from if it held gravity that is now left out.
-        meaning = (arm.names, 'gravity' in arm.settings.terms)
+        meaning = (arm.names, arm.holding_terms)
         if meaning != self._meaning or arm.why_not_commandable():
-            self._guard, self._meaning = None, meaning
+            self._guard = None
+            self._meaning = meaning
         if self._guard:
             self._guard.set_limits(arm.effort_limits, arm.torque_rate_limits)
         if arm.settings.commands_enabled:
             if self.phase in (Phase.DISABLED, Phase.STOPPING):
                 self.phase = Phase.STALE if self.is_sending else Phase.WAITING
+        elif not self.is_sending:
+            self.phase = Phase.DISABLED
         elif self.phase is not Phase.STOPPING:
-            self.fallbacks_wanted += self.is_sending
-            self.phase = Phase.STOPPING if self.is_sending else Phase.DISABLED
+            self.fallbacks_wanted += 1
+            self.phase = Phase.STOPPING
 
     def block(self, cause: str | None) -> None:
+        """Send nothing for as long as there is a `cause`."""
         self.blocked = cause
         if cause and self.is_sending:
-            self.fallbacks_wanted += self.phase is Phase.ACTIVE
+            if self.phase is Phase.ACTIVE:
+                self.fallbacks_wanted += 1
             self.phase = Phase.DISABLED if self.phase is Phase.STOPPING else Phase.WAITING
             self._guard = None
 
     def hand_over(self) -> None:
         """Another controller has taken the arm, so nothing is left to wind down or go on from."""
-        self.phase, self._guard = Phase.DISABLED, None
+        self.phase = Phase.DISABLED
+        self._guard = None
 
-    def begin(self, arm: Arm, state: State) -> bool:
+    def begin(self, arm: Arm, state: ArmState) -> bool:
         """Given a fresh state. Return whether this starts or resumes commands."""
         if self.blocked or self.phase not in (Phase.WAITING, Phase.STALE):
             return False
@@ -92,9 +105,15 @@ class Commander:
         return True
 
     def command(
-        self, arm: Arm, state: State, wanted: Vector | None, elapsed: float
+        self, arm: Arm, state: ArmState, wanted: Vector | None, elapsed: float
     ) -> Vector | None:
-        """What to send, if anything. `wanted` is None when the state cannot be trusted."""
+        """What to send, if anything.
+
+        Args:
+            state: The latest that can be trusted, however old.
+            wanted: The mode's torque, or None to follow the stale policy.
+            elapsed: The seconds in which the command may move at its rate limit.
+        """
         if self._guard is None or not self.is_sending:
             return None
         if wanted is None and self.phase is Phase.ACTIVE:
@@ -102,22 +121,23 @@ class Commander:
             self.fallbacks_wanted += 1
         if self.phase is not Phase.ACTIVE:
             wanted = _policy_torque(arm, state)
-        self._pose = state.position[: len(arm.names)]
+        self._pose = state.used_position
         command = None if wanted is None else self._guard.step(wanted, elapsed)
-        self.saturated_ticks += command is not None and self._guard.is_saturated
+        if command is not None and self._guard.is_saturated:
+            self.saturated_ticks += 1
         if self.phase is Phase.STOPPING and (command is None or self._guard.is_settled):
             self.phase = Phase.DISABLED
         return command
 
 
-def _policy_torque(arm: Arm, state: State) -> Vector | None:
+def _policy_torque(arm: Arm, state: ArmState) -> Vector | None:
     policy = arm.settings.commands_stale_policy
     if policy == 'gravity':
         return arm.holding_torque(state.position)
     return [0.0] * len(arm.names) if policy == 'zero' else None
 
 
-def _comparison(arm: Arm, state: State) -> str:
+def _comparison(arm: Arm, state: ArmState) -> str:
     """A wrong sign, unit or payload shows here before it moves the arm."""
     rows = zip(
         arm.names, state.effort, arm.predicted_effort(state.position, state.velocity), strict=True

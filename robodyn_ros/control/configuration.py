@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from robodyn_ros.control.arm import Arm, Vector
+from robodyn_ros.control.arm_model import ArmModel
 from robodyn_ros.control.settings import RULES, Settings
 from robodyn_ros.errors import ArgumentError
 from robodyn_ros.kernels.kernel import Backend
@@ -16,8 +17,9 @@ from robodyn_ros.model.model import Model
 from robodyn_ros.model.poses import pose, rotation_from_rpy
 from robodyn_ros.robot import Robot
 
-Payload = tuple[float, Any, Any]
+PayloadValues = tuple[float, Any, Any]
 """Mass, centre and tensor, as `Robot.with_payload` takes them."""
+_OF_MODEL = ('joints', 'gravity', 'base')
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Configuration:
     settings: Settings = field(default_factory=Settings)
     description: str = ''
     calibration: Calibration = field(default_factory=Calibration)
-    payloads: Mapping[str, Payload] = field(default_factory=dict)
+    payloads: Mapping[str, PayloadValues] = field(default_factory=dict)
     model: Model | None = None
     """The description with its calibration."""
 
@@ -37,15 +39,15 @@ class Configuration:
         return self.model and (self.model.tree, self.settings.joints)
 
     def with_parameters(self, values: Mapping[str, object]) -> Configuration:
+        """Set ROS parameters by name. Raises RobodynError for a bad value or file."""
         changed = replace(self, settings=self.settings.updated(values))
         settings = changed.settings
         if settings.commands_fallback_controller and not settings.commands_controller:
             raise ArgumentError('commands.fallback_controller needs commands.controller too')
-        floats = settings.collision_reaction == 'float'
-        if floats and settings.reference_source == 'controller_state':
+        if settings.collision_reaction == 'float' and not settings.source.can_float:
             raise ArgumentError(
-                'collision.reaction cannot be float with reference_source controller_state: '
-                'the trajectory controller would keep pushing'
+                f'collision.reaction cannot be float with reference_source '
+                f'{settings.reference_source}: the trajectory controller would keep pushing'
             )
         if 'calibration' in values:
             path = settings.calibration
@@ -66,13 +68,26 @@ class Configuration:
         payloads = {link: load for link, load in self.payloads.items() if link in model.links}
         return replace(self, description=text, model=model, payloads=payloads)
 
-    def with_payload(self, link: str, payload: Payload) -> Configuration:
+    def with_payload(self, link: str, payload: PayloadValues) -> Configuration:
+        """Replace the payload of `link`. It is checked when the `arm` is made."""
         if self.model is None:
             raise ArgumentError('there is no robot description yet')
         return replace(self, payloads={**self.payloads, link: payload})
 
+    def has_same_model(self, other: Configuration) -> bool:
+        """Whether one `ArmModel` serves both, because they differ in gains and the like only."""
+        return (
+            self.model is other.model
+            and self.payloads is other.payloads
+            and all(self.settings.value(name) == other.settings.value(name) for name in _OF_MODEL)
+        )
+
     def arm(self, backend: Backend) -> Arm | None:
-        """None without a description. Raises if the parts do not fit together."""
+        """Build everything anew, on these kernels. None without a description.
+
+        Raises:
+            RobodynError: The settings, the payloads and the robot do not fit together.
+        """
         if self.model is None:
             return None
         x, y, z, roll, pitch, yaw = self.settings.base
@@ -80,17 +95,16 @@ class Configuration:
         model = self.model.placed(self.settings.gravity, base)
         for link, payload in self.payloads.items():
             model = model.with_payload(link, *payload)
-        arm = Arm(Robot(model, backend), self.settings)
-        arm.warm_up()
-        return arm
+        return Arm(ArmModel(Robot(model, backend), self.settings.joints), self.settings)
 
 
 def require_changeable(old: Configuration, new: Configuration, is_commanding: bool) -> None:
     """Raise ArgumentError unless all that differs may change now."""
     changed = [name for name in RULES if old.settings.value(name) != new.settings.value(name)]
-    if old.model is not None:
-        changed += ['robot_description'] * (old.description != new.description)
-        changed += ['calibration'] * (old.calibration != new.calibration)
+    if old.model is not None and old.description != new.description:
+        changed.append('robot_description')
+    if old.model is not None and old.calibration != new.calibration:
+        changed.append('calibration')
     for name in changed:
         if RULES[name].changes == 'at start':
             raise ArgumentError(f'{name} can only be set at start')

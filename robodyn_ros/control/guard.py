@@ -22,10 +22,12 @@ class CommandGuard:
         self.step(start, math.inf)
 
     def set_limits(self, effort_limits: Vector, rate_limits: Vector) -> None:
+        """In N·m and N·m/s, or N and N/s. Raises ValueError unless all are finite and positive."""
         limits = (*effort_limits, *rate_limits)
         if len(limits) != 2 * len(self.last) or not all(0.0 < x < math.inf for x in limits):
             raise ValueError('each joint needs a finite, positive effort limit and rate limit')
-        self._effort_limits, self._rate_limits = effort_limits, rate_limits
+        self._effort_limits = effort_limits
+        self._rate_limits = rate_limits
 
     def step(self, target: Sequence[float], elapsed: float) -> Vector:
         """Move toward `target` for `elapsed` seconds. An unusable target is not approached."""
@@ -33,15 +35,18 @@ class CommandGuard:
             target = self.last
         if not elapsed > 0.0:
             elapsed = 0.0
-        self.is_saturated, self.is_settled = False, True
+        self.is_saturated = False
+        self.is_settled = True
         command = []
         for wanted, last, limit, rate in zip(
             target, self.last, self._effort_limits, self._rate_limits, strict=True
         ):
             if abs(wanted) > limit:
-                wanted, self.is_saturated = math.copysign(limit, wanted), True
+                wanted = math.copysign(limit, wanted)
+                self.is_saturated = True
             if abs(wanted - last) > rate * elapsed:
-                wanted, self.is_settled = last + math.copysign(rate * elapsed, wanted - last), False
+                self.is_settled = False
+                wanted = last + math.copysign(rate * elapsed, wanted - last)
                 # Only a limit that was lowered below the last command can be passed here.
                 wanted = min(max(wanted, -limit), limit)
             command.append(wanted)

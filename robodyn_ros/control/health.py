@@ -6,9 +6,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from robodyn_ros.control.commander import Phase
+from robodyn_ros.control.modes.floating import Float
 from robodyn_ros.control.pacer import Pacer
 from robodyn_ros.control.pipeline import Pipeline
-from robodyn_ros.control.watch import FLOATING
 from robodyn_ros.errors import Problem, listing
 
 # Below this share of its rate, the loop is reported as slow.
@@ -16,12 +16,16 @@ _RATE_TO_HOLD = 0.9
 
 
 class Level(enum.IntEnum):
+    """As in diagnostic_msgs/DiagnosticStatus."""
+
     OK = 0
     WARN = 1
     ERROR = 2
 
 
 class Status(NamedTuple):
+    """One entry of /diagnostics."""
+
     name: str
     level: Level
     message: str
@@ -38,12 +42,30 @@ class Health:
         self._time = math.nan
 
     def _growth(self, name: str, count: int) -> int:
-        growth, self._counts[name] = count - self._counts[name], count
+        growth = count - self._counts[name]
+        self._counts[name] = count
         return growth
 
-    def loop(self, pipeline: Pipeline, pacer: Pacer, now: float) -> Status:
-        elapsed, self._time = now - self._time, now
-        settings, ticks = pipeline.arm.settings, self._growth('ticks', pacer.ticks)
+    def report(self, pipeline: Pipeline, pacer: Pacer, failure: str) -> list[Status]:
+        """How things went since the last report, after which a new period begins.
+
+        Args:
+            failure: Why enabling or a switch of controllers failed, if it did.
+        """
+        statuses = [
+            self._loop(pipeline, pacer),
+            self._inputs(pipeline),
+            self._commands(pipeline, failure),
+            _collision_status(pipeline),
+        ]
+        self._time = pipeline.now
+        pipeline.peak_kinetic_energy = 0.0
+        return statuses
+
+    def _loop(self, pipeline: Pipeline, pacer: Pacer) -> Status:
+        elapsed = pipeline.now - self._time
+        settings = pipeline.arm.settings
+        ticks = self._growth('ticks', pacer.ticks)
         rate = ticks / elapsed if elapsed > 0.0 else 0.0
         values: dict[str, object] = {'rate held': f'{rate:.1f}', 'overruns': pacer.overruns}
         if elapsed == 0.0:
@@ -52,7 +74,7 @@ class Health:
             return Status('loop', Level.WARN, f'{rate:.0f} Hz of {settings.rate:g} Hz', values)
         return Status('loop', Level.OK, 'running', values)
 
-    def inputs(self, pipeline: Pipeline) -> Status:
+    def _inputs(self, pipeline: Pipeline) -> Status:
         dropped = pipeline.reporter.dropped
         values: dict[str, object] = {
             'state age': f'{pipeline.state_age():.4f}',
@@ -68,10 +90,13 @@ class Health:
             return Status('inputs', Level.WARN, f'dropped on {pipeline.reporter.last_drop}', values)
         return Status('inputs', Level.OK, 'fresh', values)
 
-    def commands(self, pipeline: Pipeline, failure: str) -> Status:
-        commander, supervisor = pipeline.commander, pipeline.supervisor
+    def _commands(self, pipeline: Pipeline, failure: str) -> Status:
+        commander = pipeline.commander
+        supervisor = pipeline.supervisor
         values: dict[str, object] = {
             'phase': commander.phase.value,
+            'mode': supervisor.mode.name,
+            'last mode ended': supervisor.last_ending,
             'saturated ticks': commander.saturated_ticks,
             'ticks without feedback': commander.ticks_without_feedback,
             'references discarded': supervisor.discards,
@@ -94,17 +119,18 @@ class Health:
         return Status('commands', Level.OK, commander.phase.value, values)
 
 
-def collision_status(pipeline: Pipeline) -> Status:
-    watch, settings = pipeline.watch, pipeline.arm.settings
-    monitor, limit = watch.monitor, settings.collision_max_kinetic_energy
-    energy, watch.peak_kinetic_energy = watch.peak_kinetic_energy, 0.0
+def _collision_status(pipeline: Pipeline) -> Status:
+    energy = pipeline.peak_kinetic_energy
+    settings = pipeline.arm.settings
+    monitor = pipeline.watch.monitor
+    limit = settings.collision_max_kinetic_energy
     values: dict[str, object] = {
         'state': monitor.state.name,
         'latched': monitor.latched,
         'peak kinetic energy': f'{energy:.4g}',
     }
-    if watch.is_floating:
-        return Status('collision', Level.ERROR, FLOATING, values)
+    if pipeline.must_float:
+        return Status('collision', Level.ERROR, Float.refusal, values)
     if limit and energy > limit:
         message = f'the kinetic energy reached {energy:.3g} J, above the limit of {limit:g} J'
         return Status('collision', Level.WARN, message, values)

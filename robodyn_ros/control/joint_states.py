@@ -17,14 +17,16 @@ _RESTART = 2.0
 
 
 class JointStateMessage(NamedTuple):
+    """A sensor_msgs/JointState as plain values. `stamp` is in ns, or zero for none."""
+
     stamp: int
-    """Nanoseconds, or zero for none."""
     names: Sequence[str]
     position: Sequence[float]
     velocity: Sequence[float] = ()
     effort: Sequence[float] = ()
 
     def why_malformed(self) -> str | None:
+        """Which list has the wrong length, if one has."""
         count = len(self.names)
         if len(self.position) != count:
             return f'wrong length: {count} names, but {len(self.position)} positions'
@@ -34,21 +36,31 @@ class JointStateMessage(NamedTuple):
         return None
 
 
-class State(NamedTuple):
+class ArmState(NamedTuple):
+    """The measured state, merged from however many messages carry it.
+
+    Attributes:
+        stamp: The newest stamp of the joints in use, in ns.
+        arrival: When the oldest of them arrived, in seconds on the node's clock.
+        position: Of all joints: those in use, then the others. In rad or m.
+        velocity: Of the joints in use, in rad/s or m/s.
+        effort: Of the joints in use, in the driver's units; NaN where it is absent.
+    """
+
     stamp: int
-    """The newest stamp of the joints in use."""
     arrival: float
-    """When the oldest of them arrived."""
     position: Vector
-    """Of all joints: those in use, then the others."""
     velocity: Vector
-    """Of the joints in use."""
     effort: Vector
-    """Of the joints in use, NaN where it is absent."""
+
+    @property
+    def used_position(self) -> Vector:
+        """The positions of the joints in use."""
+        return self.position[: len(self.velocity)]
 
 
 @dataclass(slots=True)
-class _Joint:
+class _Measured:
     turns: bool
     position: float
     velocity: float = 0.0
@@ -71,6 +83,7 @@ class _Joint:
     def estimate_velocity(
         self, position: float, stamp: int, arrival: float, timeout: float
     ) -> float:
+        """From the step to this new sample, for a driver that sends none."""
         elapsed = (stamp - self.stamp) * 1e-9 if stamp and self.stamp else arrival - self.arrival
         if elapsed < 0.0 or arrival - self.arrival > timeout:
             return 0.0
@@ -86,7 +99,7 @@ class StateTracker:
     def __init__(self, arm: Arm, reporter: Reporter) -> None:
         self._reporter = reporter
         self._joints = {
-            joint.name: _Joint(joint.kind != 'prismatic', joint.home)
+            joint.name: _Measured(joint.kind != 'prismatic', joint.home)
             for joint in arm.robot.model.coordinate_joints()
         }
         self._names = arm.names
@@ -94,16 +107,21 @@ class StateTracker:
         self._used = self._all[: len(arm.names)]
         self._unseen = set(arm.names)
         self._waiting = set(arm.names)
-        self.state: State | None = None
+        self.state: ArmState | None = None
         """The latest, however old. None until every joint in use has been seen."""
 
     def update(self, message: JointStateMessage, arrival: float, timeout: float) -> bool:
-        """Return whether this completes a sample, in which every joint in use is new."""
+        """Take a message. `timeout` is the age in seconds at which a state is stale.
+
+        Returns:
+            Whether it completes a sample, in which every joint in use is new.
+        """
         if cause := message.why_malformed():
             self._reporter.drop(_TOPIC, cause)
             return False
         stamp, names, positions, velocities, efforts = message
-        taken, has_old_stamp = [], False
+        taken = []
+        has_old_stamp = False
         for name, position, velocity, effort in zip(
             names,
             positions,
@@ -121,9 +139,12 @@ class StateTracker:
             else:
                 if not abs(velocity) <= LARGEST:
                     velocity = joint.estimate_velocity(position, stamp, arrival, timeout)
-                joint.position, joint.velocity = position, velocity
+                joint.position = position
+                joint.velocity = velocity
                 joint.effort = effort if abs(effort) <= LARGEST else math.nan
-                joint.stamp, joint.arrival, joint.old_since = stamp, arrival, math.inf
+                joint.stamp = stamp
+                joint.arrival = arrival
+                joint.old_since = math.inf
                 taken.append(name)
         if has_old_stamp:
             self._reporter.drop(_TOPIC, 'its stamp does not advance')
@@ -133,7 +154,7 @@ class StateTracker:
         self._unseen.difference_update(taken)
         if not self._unseen:
             used = self._used
-            self.state = State(
+            self.state = ArmState(
                 max([joint.stamp for joint in used]),
                 min([joint.arrival for joint in used]),
                 [joint.position for joint in self._all],
@@ -160,6 +181,7 @@ class StateTracker:
             self.state = self.state._replace(arrival=-math.inf)
 
     def awaited(self, now: float, timeout: float) -> list[str]:
+        """The joints in use that nothing was heard of for `timeout` seconds."""
         return [name for name in self._names if now - self._joints[name].arrival > timeout]
 
     def positions(self) -> dict[str, float]:

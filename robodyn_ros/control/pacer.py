@@ -17,6 +17,7 @@ class Pacer:
         self.overruns = 0
 
     def is_due(self, now: float, rate: float) -> bool:
+        """Whether to tick at `now`, in seconds, for `rate` ticks a second. A yes is counted."""
         periods_late = (now - self.deadline + _ROUNDING) * rate
         if -1.5 < periods_late < 0.0:
             return False
@@ -32,5 +33,6 @@ class Pacer:
     def on_event(self, now: float, rate: float, has_happened: bool) -> bool:
         """Tick on events instead, while keeping the next deadline one period away."""
         self.deadline = now + 1.0 / rate
-        self.ticks += has_happened
+        if has_happened:
+            self.ticks += 1
         return has_happened

@@ -9,7 +9,7 @@ import numpy as np
 
 from robodyn_ros._util.arrays import LARGEST, Array, finite_array, why_unusable
 from robodyn_ros.control.arm import Arm
-from robodyn_ros.control.joint_states import JointStateMessage, State
+from robodyn_ros.control.joint_states import ArmState, JointStateMessage
 from robodyn_ros.control.pipeline import Pipeline
 from robodyn_ros.errors import ArgumentError, listing
 from robodyn_ros.model.model import Model
@@ -20,8 +20,13 @@ MOST_STEPS = 5_000_000
 MOST_VALUES = 4_000_000
 
 
-class Posed(NamedTuple):
-    """A robot in a state, with its other joints held. Quick to make, and picklable."""
+class RobotInState(NamedTuple):
+    """What a service computes on. Quick to make, and picklable.
+
+    Attributes:
+        held: The positions of the joints that are not in use.
+        q, v: Of `joints`, in rad or m and seconds.
+    """
 
     model: Model
     joints: list[str]
@@ -40,16 +45,21 @@ class Snapshot:
 
     arm: Arm
     positions: dict[str, float]
-    state: State | str
+    state: ArmState | str
     """The fresh state, or why there is none."""
 
     @classmethod
     def of(cls, pipeline: Pipeline) -> 'Snapshot':
+        """Take one. It copies a few numbers, so the loop hardly waits."""
         state = pipeline.fresh_state() or pipeline.why_no_state()
         return cls(pipeline.arm, pipeline.tracker.positions(), state)
 
-    def resolve(self, given: JointStateMessage) -> Posed:
-        """In a request's state, or else in the measured one."""
+    def resolve(self, given: JointStateMessage) -> RobotInState:
+        """The robot in the `given` state, or in the measured one if that is empty.
+
+        Raises:
+            ArgumentError: The state is malformed or lacks a joint, or there is none.
+        """
         names = self.arm.names
         if given.names or given.position or given.velocity:
             positions, velocities = self._by_name(given)
@@ -58,10 +68,10 @@ class Snapshot:
         else:
             positions = self.positions
             velocities = dict(zip(names, self.state.velocity, strict=True))
-        held = {name: positions[name] for name in self.arm.others}
+        held = {name: positions[name] for name in self.arm.model.others}
         q = np.array([positions[name] for name in names])
         v = np.array([velocities.get(name, 0.0) for name in names])
-        return Posed(self.arm.robot.model, names, held, q, v)
+        return RobotInState(self.arm.robot.model, names, held, q, v)
 
     def _by_name(self, given: JointStateMessage) -> tuple[dict[str, float], dict[str, float]]:
         given = given._replace(names=given.names or self.arm.names)
@@ -80,25 +90,27 @@ class Snapshot:
 
 
 def vector_or_zeros(name: str, values: Sequence[float], size: int) -> Array:
+    """A request's field `name`, where empty means zeros. Raises ArgumentError if it is bad."""
     if len(values) not in (0, size):
         raise ArgumentError(f'{name} has the wrong length: {len(values)} values for {size} joints')
     return finite_array(name, values, (size,)) if len(values) else np.zeros(size)
 
 
-def simulate(posed: Posed, request: Any) -> Simulation:
-    """`request` has the fields of Simulate.srv."""
-    robot = posed.robot()
+def simulate(start: RobotInState, request: Any) -> Simulation:
+    """`request` has the fields of Simulate.srv. Raises ArgumentError past the limits above."""
+    robot = start.robot()
     plan = Schedule.plan(request.duration, request.step, request.every or 1)
     if plan.count > MOST_STEPS:
         raise ArgumentError(f'{plan.count} steps are past the limit of {MOST_STEPS}')
-    values = plan.rows * (robot.nq + robot.nv + 4 + 3 * request.energy_balance)
+    time_and_energies = 7 if request.energy_balance else 4
+    values = plan.rows * (robot.nq + robot.nv + time_and_energies)
     if values > MOST_VALUES:
         raise ArgumentError(
             f'a reply of {values} values is past the size limit of {MOST_VALUES}: raise `every`'
         )
     return robot.simulate(
-        posed.q,
-        posed.v,
+        start.q,
+        start.v,
         request.duration,
         request.step,
         _torque(request.torques, len(request.torque_times), robot.nv),

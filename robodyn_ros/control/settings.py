@@ -7,18 +7,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
+from robodyn_ros.control.sources import SOURCES, ReferenceSource
 from robodyn_ros.errors import ArgumentError, unknown
 from robodyn_ros.robot.terms import TERMS
 
 Numbers = tuple[float, ...]
-Names = tuple[str, ...]
+Texts = tuple[str, ...]
 Changes = Literal['any time', 'while disabled', 'at start']
 _GROUPS = ('commands', 'trajectory', 'collision')
 
 
 @dataclass(frozen=True)
 class Rule:
-    """What one parameter may be."""
+    """What one parameter may be.
+
+    Attributes:
+        changes: When it can be set.
+        bounds: The least and the greatest that a number may be.
+        choices: What a text may be. Empty: anything.
+        length: How many items a list must have, if that is fixed.
+    """
 
     kind: Literal['flag', 'text', 'names', 'number', 'numbers']
     default: Any
@@ -30,11 +38,13 @@ class Rule:
 
     @property
     def constraint(self) -> str:
+        """The range or the choices, in words."""
         if self.kind in ('number', 'numbers'):
             return f'{self.bounds[0]:g} to {self.bounds[1]:g}'
         return ', '.join(self.choices)
 
     def checked(self, name: str, value: object) -> Any:
+        """`value` as a setting holds it. Raises ArgumentError, naming the parameter `name`."""
         if self.kind in ('flag', 'text', 'number'):
             return self._checked_item(name, value)
         listed = value if isinstance(value, list | tuple) else [value]
@@ -74,7 +84,7 @@ class Settings:
     robot_description: str = _setting(
         'text', '', 'URDF or SDF text. When empty, it comes from the latched topic of this name.',
         'while disabled')
-    joints: Names = _setting(
+    joints: Texts = _setting(
         'names', (), 'The joints of every vector in and out, in order. Empty: all.',
         'while disabled')
     rate: float = _setting(
@@ -93,18 +103,18 @@ class Settings:
     calibration: str = _setting(
         'text', '', 'The path of a calibration file. Setting it again reads the file again.',
         'while disabled')
-    terms: Names = _setting(
+    terms: Texts = _setting(
         'names', ('inertia', 'coriolis', 'gravity'),
         'What the feedforward holds. Leave out what the arm compensates by itself.',
         'while disabled', choices=TERMS)
-    measured_terms: Names = _setting(
+    measured_terms: Texts = _setting(
         'names', TERMS, "What the driver's effort includes.", 'while disabled', choices=TERMS)
     friction_scale: float = _setting(
         'number', 1.0, 'The share of Coulomb friction that is fed forward. Below one is safer.',
         bounds=(0.0, 1.0))
     reference_source: str = _setting(
         'text', 'acceleration', 'Where the desired motion comes from.',
-        'while disabled', choices=('acceleration', 'trajectory', 'controller_state'))
+        'while disabled', choices=tuple(SOURCES))
     evaluate_at: str = _setting(
         'text', 'measured', 'The state at which the model is evaluated, if the source has one.',
         choices=('measured', 'reference'))
@@ -167,7 +177,13 @@ class Settings:
         }
         return replace(self, **checked, given=self.given | set(values))
 
+    @property
+    def source(self) -> ReferenceSource:
+        """What `reference_source` stands for."""
+        return SOURCES[self.reference_source]
+
     def value(self, name: str) -> Any:
+        """The parameter with this ROS name."""
         return getattr(self, name.replace('.', '_'))
 
 

@@ -1,108 +1,99 @@
-"""Keep the reference, and discard it whenever following it could make the arm lunge."""
+"""Own the mode, and end it whenever going on could make the arm lunge."""
 
 from robodyn_ros.control.arm import Arm
-from robodyn_ros.control.joint_states import State
-from robodyn_ros.control.references import Followed, Reference, Streamed, at_rest
+from robodyn_ros.control.joint_states import ArmState
+from robodyn_ros.control.modes.hold import Hold
+from robodyn_ros.control.modes.mode import Mode, Reference
+from robodyn_ros.control.modes.stream import Stream
+from robodyn_ros.control.modes.trajectory import Course, Follow
 from robodyn_ros.control.reporter import Reporter
-from robodyn_ros.motion.trajectory import Waypoints
 
 
 class Supervisor:
+    """Every change of mode passes through `start`, so none ends without a cause.
+
+    Attributes:
+        mode: What the arm is doing.
+        last_ending: Which mode ended last, and why.
+        discards: How many modes were aborted while they had a reference.
+        last_cause: Why the last of those was.
+    """
+
     def __init__(self, reporter: Reporter) -> None:
         self._reporter = reporter
-        self._source: Streamed | Followed | None = None
-        self._is_engaged = False
-        """Whether the arm has been following the source up to now."""
-        self._anchor: Reference | None = None
-        """Where the PD term holds the arm while there is no trajectory."""
+        self._idle = Mode()
+        self.mode = self._idle
+        self.last_ending = ''
         self.discards = 0
         self.last_cause = ''
 
-    def stream(self, sample: Streamed) -> None:
-        self._source = sample
+    def start(self, mode: Mode, cause: str = '') -> None:
+        """Replace the mode. `cause` is what the old one is told."""
+        if self.mode is not self._idle:
+            self.mode.ending = cause or f'{mode.name} took over'
+            self.last_ending = f'{self.mode.name}: {self.mode.ending}'
+        self.mode = mode
 
-    def has_lapsed(self, arm: Arm, now: float) -> bool:
-        """Whether the reference is a streamed sample that has become too old."""
-        source = self._source
-        return (
-            isinstance(source, Streamed) and now - source.arrival > arm.settings.reference_timeout
-        )
+    def end(self, cause: str) -> None:
+        """Go idle, as a matter of course."""
+        self.start(self._idle, cause)
 
-    def follow(
-        self,
-        arm: Arm,
-        points: Waypoints,
-        start: float,
-        now: float,
-        state: State,
-        is_commanding: bool,
-    ) -> None:
-        """Raises ArgumentError, and then leaves the old reference in force."""
-        current = self._current(state, now)
-        if is_commanding:
-            current = _departure(arm, current, state)
-        self._source = Followed(arm, points, start, now, state, current)
-        self._is_engaged = True
-
-    def stop(self, state: State, now: float) -> None:
-        """End a trajectory where its reference now is."""
-        position = self._current(state, now).position
-        if self._source and position:
-            self._source, self._anchor = None, at_rest(position)
-
-    def _current(self, state: State, now: float) -> Reference:
-        reference = self._source.at(now) if self._source else self._anchor
-        return reference or at_rest(state.position[: len(state.velocity)])
-
-    def disengage(self) -> None:
-        """For a joint that was free until now, and may have drifted far from its target."""
-        self._anchor, self._is_engaged = None, False
-
-    def discard(self, cause: str | None = None) -> None:
-        """With a cause, it is reported if there was anything to discard."""
-        if cause and (self._source or self._anchor):
+    def abort(self, cause: str) -> None:
+        """Go idle after a fault. A reference that is lost by it is counted and logged."""
+        if self.mode is not self._idle and not self.mode.refusal:
             self.discards += 1
             self.last_cause = cause
             self._reporter.log('warning', f'the reference is discarded: {cause}')
-        self._source, self._anchor, self._is_engaged = None, None, False
+        self.end(cause)
+
+    def stream(self, sample: Reference, arrival: float) -> None:
+        """Begin a stream with this sample, or go on with the one that runs."""
+        stream = self.mode
+        if not isinstance(stream, Stream):
+            stream = Stream()
+            self.start(stream)
+        stream.take(sample, arrival)
+
+    def follow(
+        self, course: Course, start: float, now: float, state: ArmState, is_commanding: bool
+    ) -> None:
+        """Start a `Follow`. Raises ArgumentError as it does, and then the old mode goes on."""
+        current = self._current(state, now)
+        if is_commanding:
+            current = _departure(course.arm, current, state)
+        self.start(Follow(course, start, now, state, current))
+
+    def stop(self, state: ArmState, now: float) -> None:
+        """End a trajectory where its reference now is."""
+        if isinstance(self.mode, Follow) and (position := self._current(state, now).position):
+            self.start(Hold(position), 'it was stopped')
+
+    def _current(self, state: ArmState, now: float) -> Reference:
+        return self.mode.reference(now) or Reference.at_rest(state.used_position)
 
     def reference(
-        self, arm: Arm, state: State, now: float, is_commanding: bool
-    ) -> tuple[Reference | None, Reference | None]:
-        """The reference for the feedforward, and the target for the PD term."""
-        if self.has_lapsed(arm, now):
-            self._source = None
-        reference = self._source.at(now) if self._source else None
+        self, arm: Arm, state: ArmState, now: float, is_commanding: bool
+    ) -> Reference | None:
+        """End a mode that is finished or unsafe, and return the reference of the one that runs."""
+        if cause := self.mode.why_finished(arm, now):
+            self.end(cause)
+        reference = self.mode.reference(now)
         if not is_commanding:
-            return reference, None
-        if cause := self._fault(arm, state, reference or self._anchor):
-            self.discard(cause)
+            return reference
+        if cause := self.mode.why_unsafe(arm, state, reference):
+            self.abort(cause)
             reference = None
-        self._is_engaged = reference is not None
-        if reference is not None:
-            return reference, reference
-        # In a gap between states the arm may have moved on, and must not be pulled back.
-        is_recent = now - state.arrival <= arm.settings.commands_feedback_timeout
-        if self._anchor is None and is_recent and arm.settings.reference_source == 'trajectory':
-            self._anchor = self._current(state, now)
-        return None, self._anchor
-
-    def _fault(self, arm: Arm, state: State, target: Reference | None) -> str | None:
-        if excess := arm.excess(state.velocity, arm.max_speeds):
-            return f'the speed is {excess}'
-        if target is None or target.position is None:
-            return None
-        errors = arm.difference(target.position, state.position)
-        if excess := arm.excess(errors, arm.max_tracking_error):
-            return f'the tracking error is {excess}'
-        # A stream goes on after a fault, and may pull again only once it is back at the arm.
-        is_returning = self._source and not self._is_engaged and _pulls(arm)
-        if is_returning and (excess := arm.excess(errors, arm.start_tolerance)):
-            return f'it starts too far from the arm: {excess}'
-        return None
+        self.mode.is_engaged = True
+        if self.mode is self._idle and arm.settings.source.holds:
+            # In a gap between states the arm may have moved on, and must not be pulled back.
+            is_recent = now - state.arrival <= arm.settings.commands_feedback_timeout
+            if is_recent:
+                self.start(Hold(state.used_position))
+                reference = self.mode.reference(now)
+        return reference
 
 
-def _departure(arm: Arm, current: Reference, state: State) -> Reference:
+def _departure(arm: Arm, current: Reference, state: ArmState) -> Reference:
     """Nothing keeps a joint without a gain at its reference. A lead-in from there would be fed
     forward all the same, and carry the joint that far past the trajectory.
 
@@ -115,8 +106,3 @@ def _departure(arm: Arm, current: Reference, state: State) -> Reference:
         if not arm.kp[i] and (not current.velocity[i] or abs(gap) > arm.start_tolerance[i]):
             position[i] = state.position[i]
     return current._replace(position=position)
-
-
-def _pulls(arm: Arm) -> bool:
-    """Whether the torque depends on where the reference is, or on how it moves against the arm."""
-    return any(arm.kp + arm.kd) or arm.settings.evaluate_at == 'reference'

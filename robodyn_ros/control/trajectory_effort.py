@@ -13,7 +13,11 @@ from robodyn_ros.motion.trajectory import Waypoints
 def trajectory_effort(
     arm: Arm, points: Waypoints, positions: Mapping[str, float]
 ) -> tuple[Array, list[Problem]]:
-    """A row for each point, in its own joint order. Other joints stand still at `positions`."""
+    """The torque of `terms` at each point, with the other joints still at `positions`.
+
+    Returns:
+        The efforts, shape (points, joints) in the trajectory's own order, and the problems.
+    """
     q, v, a = points.widened([positions[name] for name in arm.robot.joint_names])
     effort = arm.feedforward.torque(q, v, a)[:, points.columns]
     problems = list(limit_problems(arm, points, effort))

@@ -16,6 +16,8 @@ _FIELDS = ('positions', 'velocities', 'accelerations')
 
 
 class Waypoint(NamedTuple):
+    """A trajectory_msgs/JointTrajectoryPoint as plain values. `time` is in s from the start."""
+
     time: float
     positions: Sequence[float]
     velocities: Sequence[float] = ()
@@ -24,19 +26,30 @@ class Waypoint(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Waypoints:
+    """A trajectory that has been checked.
+
+    Attributes:
+        columns: Where each of its joints stands among the joints in use.
+        times: In seconds from the start, increasing.
+        values: Shape (3, points, joints): positions, velocities and accelerations, in rad or m
+            and seconds; zero where absent.
+        orders: How many of those three each point carries.
+    """
+
     columns: list[int]
-    """Where each of its joints stands among the joints in use."""
     times: Array
     values: Array
-    """Shape (3, points, joints): positions, velocities and accelerations, zero where absent."""
     orders: list[int]
-    """How many of those three each point carries."""
 
     @classmethod
     def checked(
         cls, names: Sequence[str], points: Sequence[Waypoint], valid: Sequence[str]
     ) -> Waypoints:
-        """Raises ArgumentError with the first fault."""
+        """From `points` for the joints `names`, which must be among the `valid` ones.
+
+        Raises:
+            ArgumentError: With the first fault.
+        """
         if not names or not points:
             raise ArgumentError(f'it has no {"points" if names else "joint names"}')
         for name in names:
@@ -76,7 +89,9 @@ def _copy_point(point: Waypoint, index: int, values: Array) -> int:
                 f'wrong length: point {index} has {len(given)} {_FIELDS[kind]} '
                 f'for {values.shape[2]} joints'
             )
-    return 1 if not len(point.velocities) else 3 if len(point.accelerations) else 2
+    if not len(point.velocities):
+        return 1
+    return 3 if len(point.accelerations) else 2
 
 
 def _hermite(order: int) -> Array:
@@ -93,11 +108,15 @@ _HERMITE = {order: _hermite(order) for order in (1, 2, 3)}
 
 
 class Spline:
-    """Linear, cubic or quintic between two points, by the least that both of them carry."""
+    """Linear, cubic or quintic between two points, by the least that both of them carry.
+
+    The arguments are as the attributes of `Waypoints`.
+    """
 
     def __init__(self, times: Array, values: Array, orders: Sequence[int]) -> None:
         self._times: list[float] = times.tolist()
-        self._values, self._orders = values, orders
+        self._values = values
+        self._orders = orders
         self._end = values[:, -1] * [[1.0], [0.0], [0.0]]
         self._segment = -1
         self._coefficients = np.empty(0)
@@ -107,13 +126,16 @@ class Spline:
         segment = max(bisect_right(self._times, time) - 1, 0)
         if segment == len(self._times) - 1:
             return self._end
-        start, length = self._times[segment], self._times[segment + 1] - self._times[segment]
+        start = self._times[segment]
+        length = self._times[segment + 1] - start
         if segment != self._segment:
             order = min(self._orders[segment : segment + 2])
             scales = length ** np.arange(order)[:, None]
             ends = [self._values[:order, point] * scales for point in (segment, segment + 1)]
-            self._segment, self._coefficients = segment, _HERMITE[order] @ np.vstack(ends)
-        s, rate = max(time - start, 0.0) / length, 1.0 / length
+            self._segment = segment
+            self._coefficients = _HERMITE[order] @ np.vstack(ends)
+        s = max(time - start, 0.0) / length
+        rate = 1.0 / length
         powers = [1.0, s, s * s, s**3, s**4, s**5]
         slopes = [0.0] + [k * powers[k - 1] * rate for k in range(1, 6)]
         curvatures = [0.0] + [k * slopes[k - 1] * rate for k in range(1, 6)]

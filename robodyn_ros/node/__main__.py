@@ -6,6 +6,7 @@ from robodyn_ros.node.process import run
 
 
 def main() -> int:
+    """Run until a signal comes, and return the exit status."""
     return run('robodyn', 'robodyn_ros.node.dynamics_node:DynamicsNode')
 
 

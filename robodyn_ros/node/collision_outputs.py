@@ -19,17 +19,21 @@ _REPEAT_PERIOD = 0.1
 
 
 class CollisionOutputs:
+    """The publishers of the monitor's estimates and state. Stamps are in ns."""
+
     def __init__(self, node: Any) -> None:
         self._predicted = Outbox(node, JointState, '~/predicted_effort')
         self._external = Outbox(node, JointState, '~/external_torque')
         self._wrench = Outbox(node, WrenchStamped, '~/external_wrench')
         self._collision = node.create_publisher(Collision, '~/collision', _DEPTH)
-        self._efforts, self._wrenches = wire.JointStateWriter([]), wire.StampedWriter()
+        self._efforts = wire.JointStateWriter([])
+        self._wrenches = wire.StampedWriter()
         self._link = ''
         self._last: tuple[State, bool] | None = None
         self._repeat_at = -math.inf
 
     def configure(self, arm: Arm) -> None:
+        """Take the joint names and the wrench's link from `arm`."""
         self._link = arm.wrench_link
         self._efforts = wire.JointStateWriter(arm.names)
         self._wrenches = wire.StampedWriter(self._link)
@@ -60,7 +64,8 @@ class CollisionOutputs:
         message.header.stamp = _time(stamp)
         message.reason = monitor.reason if monitor else 'there is no robot description yet'
         if event := monitor and monitor.event:
-            message.link, message.joints = event.link, list(event.joints)
+            message.link = event.link
+            message.joints = list(event.joints)
             message.peak = float(event.peak)
             message.start = _time(round(event.start * 1e9))
         self._collision.publish(message)

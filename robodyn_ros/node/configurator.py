@@ -13,10 +13,11 @@ from robodyn_interfaces.srv import SetPayload
 from robodyn_ros._util.arrays import LARGEST, require_finite
 from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.commander import Phase
-from robodyn_ros.control.configuration import Configuration, require_changeable, require_commandable
-from robodyn_ros.control.watch import FLOATING
+from robodyn_ros.control.configuration import Configuration, require_changeable
+from robodyn_ros.control.modes.floating import Float
+from robodyn_ros.control.pipeline import Pipeline
+from robodyn_ros.control.watch import CollisionWatch
 from robodyn_ros.errors import ArgumentError, Problem, RobodynError, listing
-from robodyn_ros.kernels.kernel import Backend
 from robodyn_ros.model.inertia import TENSOR_ENTRIES, tensor_from_entries
 from robodyn_ros.node import parameters
 from robodyn_ros.node.log import ThrottledLog
@@ -27,7 +28,17 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class Configurator:
-    """Runs in the executor. A new geometry starts on Python kernels while C ones compile."""
+    """Runs in the executor. A new geometry starts on Python kernels while C ones compile.
+
+    Args:
+        why_blocked: Says why the controller must not be sent this arm's commands, if so.
+
+    Attributes:
+        current: What the loop runs on.
+        problems: Those of the robot's description.
+        description_refusal: Why the latest description on the topic was not taken, if it was not.
+        enable_refusal: Why commands are off although they were asked for at start, if they are.
+    """
 
     def __init__(
         self, node: Any, loop: Loop, log: ThrottledLog, why_blocked: Callable[[Arm], str | None]
@@ -36,7 +47,10 @@ class Configurator:
         self.problems: list[Problem] = []
         self.description_refusal = ''
         self.enable_refusal = ''
-        self._node, self._loop, self._log, self._why_blocked = node, loop, log, why_blocked
+        self._node = node
+        self._loop = loop
+        self._log = log
+        self._why_blocked = why_blocked
         self._compiler = Worker(node, 'compiler', 0)
         self._compiled: object = None
         """The `Configuration.geometry` whose kernels are ready."""
@@ -53,24 +67,24 @@ class Configurator:
         node.create_service(SetPayload, '~/set_payload', self._set_payload)
 
     def set_enabled(self, enabled: bool) -> str:
-        """Return why that is refused, if it is."""
+        """Set the parameter `commands.enabled`. Returns why that is refused, if it is."""
         parameter = Parameter('commands.enabled', value=enabled)
         return str(self._node.set_parameters([parameter])[0].reason)
 
-    def _apply(self, new: Configuration) -> None:
+    def _apply(self, new: Configuration, rebuild: bool = False) -> None:
         """Raises RobodynError, and then nothing has changed."""
-        old, pipeline = self.current, self._loop.pipeline
-        is_commanding = pipeline is not None and pipeline.commander.phase is not Phase.DISABLED
-        require_changeable(old, new, is_commanding)
-        self._loop.prepare(new.settings.reference_source)
-        if arm := new.arm(self._backend_for(new)):
-            with self._loop.lock:
-                is_sending = pipeline is not None and pipeline.commander.is_sending
-                if new.settings.commands_enabled or is_sending:
-                    in_force = pipeline.commander.last_command if pipeline and is_sending else None
-                    require_commandable(arm, in_force)
-                    self.enable_refusal = ''
-                self._loop.configure(arm).commander.block(self._why_blocked(arm))
+        old = self.current
+        require_changeable(old, new, is_commanding=self._loop.phase is not Phase.DISABLED)
+        self._loop.subscribe(new.settings.source)
+        arm: Arm | None
+        if self._loop.has_robot and new.has_same_model(old) and not rebuild:
+            arm = Arm(self._loop.arm.model, new.settings)
+        else:
+            arm = new.arm('auto' if new.geometry == self._compiled else 'python')
+        if arm:
+            self._loop.configure(arm, self._why_blocked(arm))
+            if new.settings.commands_enabled:
+                self.enable_refusal = ''
             if new.model is not old.model:
                 self._announce(arm, lost=old.payloads.keys() - new.payloads.keys())
         self.current = new
@@ -83,7 +97,7 @@ class Configurator:
         """For the first description, which no caller is told about: if commands were asked for
         but cannot be sent, take the description all the same and turn them off.
         """
-        if new.settings.commands_enabled and self._loop.pipeline is None:
+        if new.settings.commands_enabled and not self._loop.has_robot:
             arm = new.arm('python')
             if cause := arm and arm.why_not_commandable():
                 self.set_enabled(False)
@@ -92,32 +106,30 @@ class Configurator:
                 self._log('error', self.enable_refusal)
         self._apply(new)
 
-    def _backend_for(self, configuration: Configuration) -> Backend:
-        return 'auto' if configuration.geometry == self._compiled else 'python'
-
     async def _compile(self) -> None:
         wanted = self.current
         try:
-            arm = await self._compiler.run(lambda: wanted.arm('auto'))
+            backend = await self._compiler.run(lambda: _with_native_kernels(wanted))
         finally:
             self._is_compiling = False
         self._compiled = wanted.geometry
-        self._apply(self.current)
-        self._log('info', f'running on {arm.robot.backend} kernels')
+        self._apply(self.current, rebuild=True)
+        self._log('info', f'running on {backend} kernels')
 
     def _announce(self, arm: Arm, lost: set[str]) -> None:
-        others = f'; held where last seen: {listing(arm.others)}' if arm.others else ''
+        others = f'; held where last seen: {listing(arm.model.others)}' if arm.model.others else ''
         self._log(
             'info', f'robot {arm.robot.model.name!r}, joints: {listing(arm.names, 40)}{others}'
         )
         self.problems = arm.robot.problems
         for problem in self.problems:
             self._log.always(problem.severity, f'[{problem.code}] {problem.message}')
-        if arm.unmeasurable:
+        if unmeasurable := arm.model.unmeasurable:
             cause = 'joint_states cannot carry joints with several coordinates'
-            self._log('warning', f'{cause}, so these are held at zero: {listing(arm.unmeasurable)}')
-        if any(arm.kp + arm.kd) and arm.settings.reference_source == 'acceleration':
-            self._log('warning', 'kp and kd do nothing with reference_source acceleration')
+            self._log('warning', f'{cause}, so these are held at zero: {listing(unmeasurable)}')
+        if any(arm.kp + arm.kd) and not arm.settings.source.has_positions:
+            source = arm.settings.reference_source
+            self._log('warning', f'kp and kd do nothing with reference_source {source}')
         if lost:
             self._log('warning', f'payloads are gone with their links: {listing(sorted(lost))}')
 
@@ -135,22 +147,22 @@ class Configurator:
             self._log('error', self.description_refusal)
 
     def _enable(self, request: Any, reply: Any) -> Any:
-        pipeline = self._loop.pipeline
-        if request.data and pipeline is None:
+        if request.data and not self._loop.has_robot:
             reply.message = 'commands cannot be enabled: there is no robot description yet'
         elif refusal := self.set_enabled(request.data):
             reply.message = refusal
-        elif request.data and pipeline:
-            with self._loop.lock:
-                missing = None if pipeline.fresh_state() else pipeline.why_no_state()
-                floating = FLOATING if pipeline.watch.is_floating else None
-                wait = pipeline.commander.blocked or missing or floating
-            reply.success, reply.message = True, f'enabled, but {wait}' if wait else 'enabled'
-        elif pipeline and pipeline.commander.phase is Phase.STOPPING:
-            reply.success, reply.message = True, "stopping: on the way to the stale policy's torque"
         else:
-            reply.success, reply.message = True, 'disabled'
+            reply.success = True
+            reply.message = self._progress(request.data)
         return reply
+
+    def _progress(self, is_enabled: bool) -> str:
+        if is_enabled:
+            obstacle = self._loop.between_ticks(_obstacle)
+            return f'enabled, but {obstacle}' if obstacle else 'enabled'
+        if self._loop.phase is Phase.STOPPING:
+            return "stopping: on the way to the stale policy's torque"
+        return 'disabled'
 
     def _set_payload(self, request: Any, reply: Any) -> Any:
         inertia = request.inertia
@@ -166,6 +178,24 @@ class Configurator:
         except RobodynError as error:
             reply.message = str(error)
         else:
-            reply.success, reply.message = True, f'{inertia.m:g} kg on {request.link!r}'
+            reply.success = True
+            reply.message = f'{inertia.m:g} kg on {request.link!r}'
             self._log('info', f'payload: {reply.message}')
         return reply
+
+
+def _with_native_kernels(configuration: Configuration) -> str:
+    """Compile every kernel that the loop needs. Returns the backend that could be had."""
+    arm = configuration.arm('auto')
+    assert arm is not None
+    CollisionWatch(arm, {})
+    return arm.robot.backend
+
+
+def _obstacle(pipeline: Pipeline) -> str | None:
+    """What keeps enabled commands from following a reference, if anything."""
+    if pipeline.commander.blocked:
+        return pipeline.commander.blocked
+    if pipeline.fresh_state() is None:
+        return pipeline.why_no_state()
+    return Float.refusal if pipeline.must_float else None

@@ -28,7 +28,8 @@ class _Call:
             if time.monotonic() - self._sent < _PATIENCE:
                 return
             self.client.remove_pending_request(self._future)
-        self._future, self._sent = self.client.call_async(request), time.monotonic()
+        self._future = self.client.call_async(request)
+        self._sent = time.monotonic()
         self._future.add_done_callback(lambda future: self._on_reply(future.result()))
 
 
@@ -57,6 +58,7 @@ class JointCheck:
             self._on_change()
 
     def why_blocked(self, ours: list[str]) -> str | None:
+        """Why commands for the joints `ours` must not be sent, if so."""
         if self._joints is None:
             return f'waiting to read the joints of controller {self._controller!r}'
         if self._joints != ours:
@@ -88,6 +90,7 @@ class Fallback:
         self.failure = ''
 
     def poll(self) -> None:
+        """Ask for the switch, if it is wanted."""
         if not self.is_wanted:
             return
         if self._call.client.service_is_ready():
@@ -96,7 +99,9 @@ class Fallback:
             self._fail(f'{self._call.client.srv_name} is not available')
 
     def withdraw(self) -> None:
-        self.is_wanted, self.failure = False, ''
+        """The switch is no longer wanted."""
+        self.is_wanted = False
+        self.failure = ''
 
     def _take_reply(self, reply: Any) -> None:
         self.withdraw()

@@ -4,7 +4,6 @@ import time
 import warnings
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 from trajectory_msgs.msg import JointTrajectory
@@ -12,25 +11,26 @@ from trajectory_msgs.msg import JointTrajectory
 from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.commander import Phase
 from robodyn_ros.control.configuration import Configuration
-from robodyn_ros.control.health import Health, Level, Status, collision_status, model_status
+from robodyn_ros.control.health import Health, Level, Status, model_status
+from robodyn_ros.control.modes.trajectory import Course
 from robodyn_ros.control.queries import Snapshot
 from robodyn_ros.control.reporter import Reporter
 from robodyn_ros.control.trajectory_effort import limit_problems
-from robodyn_ros.errors import ArgumentError, RobodynError
+from robodyn_ros.errors import ArgumentError
 from robodyn_ros.motion.trajectory import Waypoints
 from robodyn_ros.node import parameters
-from robodyn_ros.node.collision_services import follow_other_joints, offer_collision_services
 from robodyn_ros.node.configurator import Configurator
 from robodyn_ros.node.controller_link import Fallback, JointCheck
+from robodyn_ros.node.diagnostics import Diagnostics
 from robodyn_ros.node.log import ThrottledLog
-from robodyn_ros.node.loop import Loop
+from robodyn_ros.node.loop import NO_ROBOT, Loop
 from robodyn_ros.node.messages import nanoseconds, waypoint
 from robodyn_ros.node.services import offer_services
 from robodyn_ros.node.side_process import SideProcess
+from robodyn_ros.node.triggers import offer_triggers
 
-_NO_ROBOT = 'waiting for a robot description, by parameter or on the topic robot_description'
 _POLL_PERIOD = 0.2
-_LAST_WORDS = 1.0
+_SHUTDOWN_PATIENCE = 1.0
 
 
 class DynamicsNode:
@@ -57,10 +57,10 @@ class DynamicsNode:
 
         node.create_subscription(JointTrajectory, '~/joint_trajectory', self._take_trajectory, 10)
         self._simulations = SideProcess()
-        offer_services(node, self._snapshot, self._simulations)
-        offer_collision_services(node, self._loop)
+        offer_services(node, lambda: self._loop.between_ticks(Snapshot.of), self._simulations)
+        offer_triggers(node, self._loop)
         self._health = Health()
-        self._diagnostics = node.create_publisher(DiagnosticArray, '/diagnostics', 10)
+        self._diagnostics = Diagnostics(node)
         # Real time, so that these go on while a simulation is paused.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         node.create_timer(1.0, self._diagnose, clock=steady)
@@ -70,49 +70,38 @@ class DynamicsNode:
     def close(self) -> None:
         """Leave the controller with the stale policy's torque, as disabling does."""
         self._loop.stop()
-        pipeline = self._loop.pipeline
-        was_sending = pipeline is not None and pipeline.commander.is_sending
         self._configurator.set_enabled(False)
-        if was_sending:
+        if self._loop.phase is Phase.STOPPING:
             self._ask_for_fallback()
             self._loop.wind_down()
-            self._loop.outputs.commands.publisher.wait_for_all_acked(Duration(seconds=_LAST_WORDS))
-            deadline = time.monotonic() + _LAST_WORDS
+            commands = self._loop.outputs.commands.publisher
+            commands.wait_for_all_acked(Duration(seconds=_SHUTDOWN_PATIENCE))
+            deadline = time.monotonic() + _SHUTDOWN_PATIENCE
             while self._fallback and self._fallback.is_wanted and time.monotonic() < deadline:
                 self._node.executor.spin_once(timeout_sec=0.05)
         self._simulations.close()
 
-    def _snapshot(self) -> Snapshot:
-        with self._loop.lock:
-            if self._loop.pipeline is None:
-                raise RobodynError(_NO_ROBOT)
-            return Snapshot.of(self._loop.pipeline)
-
     def _take_trajectory(self, message: Any) -> None:
-        pipeline, stamp = self._loop.pipeline, nanoseconds(message.header.stamp)
+        start = nanoseconds(message.header.stamp) * 1e-9 or None
+        course = None
         try:
-            if pipeline is None:
-                raise ArgumentError(_NO_ROBOT)
-            points = None
+            arm = self._loop.arm
             if message.points:
                 given = [waypoint(point) for point in message.points]
-                points = Waypoints.checked(message.joint_names, given, pipeline.arm.names)
-            with self._loop.lock:
-                pipeline.advance(self._loop.now())
-                pipeline.take_trajectory(points, stamp * 1e-9 if stamp else None)
+                course = Course(arm, Waypoints.checked(message.joint_names, given, arm.names))
+            self._loop.between_ticks(lambda pipeline: pipeline.take_trajectory(course, start))
         except ArgumentError as error:
             self._reporter.drop('joint_trajectory', f'the trajectory is refused: {error}')
             return
-        for problem in limit_problems(pipeline.arm, points) if points else ():
+        for problem in limit_problems(arm, course.points) if course else ():
             self._log('warning', f'following a trajectory in which {problem.message}')
 
     def _why_blocked(self, arm: Arm) -> str | None:
         return self._check.why_blocked(arm.names) if self._check else None
 
     def _update_block(self) -> None:
-        with self._loop.lock:
-            if pipeline := self._loop.pipeline:
-                pipeline.commander.block(self._why_blocked(pipeline.arm))
+        if self._loop.has_robot:
+            self._loop.between_ticks(lambda p: p.commander.block(self._why_blocked(p.arm)))
 
     def _ask_for_fallback(self) -> None:
         if self._fallback:
@@ -121,51 +110,35 @@ class DynamicsNode:
 
     def _hand_over(self) -> None:
         """Stay off until asked again: the arm may be anywhere when it is handed back."""
-        with self._loop.lock:
-            if self._loop.pipeline:
-                self._loop.pipeline.commander.hand_over()
+        self._loop.between_ticks(lambda pipeline: pipeline.commander.hand_over())
         self._configurator.set_enabled(False)
 
     def _poll(self) -> None:
-        follow_other_joints(self._loop)
+        if self._loop.has_robot:
+            self._loop.follow_other_joints()
         if self._check:
             self._check.poll()
         if self._fallback:
-            pipeline = self._loop.pipeline
-            if pipeline and pipeline.commander.phase is Phase.ACTIVE:
+            if self._loop.phase is Phase.ACTIVE:
                 self._fallback.withdraw()
             self._fallback.poll()
 
     def _statuses(self) -> list[Status]:
-        pipeline, configurator = self._loop.pipeline, self._configurator
+        configurator = self._configurator
         refusal = configurator.description_refusal
-        if pipeline is None:
+        if not self._loop.has_robot:
             level = Level.ERROR if refusal else Level.WARN
-            return [Status('model', level, refusal or _NO_ROBOT, {}, blocks_output=True)]
+            return [Status('model', level, refusal or NO_ROBOT, {}, blocks_output=True)]
         failure = configurator.enable_refusal or (self._fallback.failure if self._fallback else '')
-        with self._loop.lock:
-            return [
-                self._health.loop(pipeline, self._loop.pacer, self._loop.now()),
-                self._health.inputs(pipeline),
-                self._health.commands(pipeline, failure),
-                collision_status(pipeline),
-                model_status(pipeline.arm.robot.backend, configurator.problems, refusal),
-            ]
+        statuses = self._loop.between_ticks(
+            lambda pipeline: self._health.report(pipeline, self._loop.pacer, failure)
+        )
+        backend = self._loop.arm.robot.backend
+        return [*statuses, model_status(backend, configurator.problems, refusal)]
 
     def _diagnose(self) -> None:
-        name = self._node.get_fully_qualified_name()
-        message = DiagnosticArray()
-        message.header.stamp = self._node.get_clock().now().to_msg()
-        for status in self._statuses():
-            message.status.append(
-                DiagnosticStatus(
-                    level=bytes([status.level]),
-                    name=f'{name.lstrip("/")}: {status.name}',
-                    message=status.message,
-                    hardware_id=name,
-                    values=[KeyValue(key=k, value=str(v)) for k, v in status.values.items()],
-                )
-            )
+        statuses = self._statuses()
+        for status in statuses:
             if status.blocks_output:
                 self._log('warning', status.message)
-        self._diagnostics.publish(message)
+        self._diagnostics.publish(statuses)

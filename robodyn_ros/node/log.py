@@ -24,6 +24,7 @@ class ThrottledLog:
             self.always(severity, message)
 
     def always(self, severity: Severity, message: str) -> None:
+        """Log it even if it is a repeat."""
         # rclpy ties each line of source to one severity.
         if severity == 'info':
             self._logger.info(message)

@@ -15,6 +15,7 @@ class _NeverExecuted(ReentrantCallbackGroup):  # type: ignore[misc]
     """An executor does not wait for what it may not execute."""
 
     def can_execute(self, entity: object) -> bool:
+        """Never."""
         return False
 
 
@@ -23,8 +24,9 @@ _NEVER_EXECUTED = _NeverExecuted()
 
 
 class Inbox:
+    """A subscription of an rclpy node, taken away from the executor and read on demand."""
+
     def __init__(self, node: Any, subscription: Any) -> None:
-        """Take a subscription away from the executor."""
         # Its event handlers too: Fast DDS wakes whoever waits for them at every message.
         for entity in (subscription, *subscription.event_handlers):
             entity.callback_group = _NEVER_EXECUTED
@@ -36,7 +38,7 @@ class Inbox:
 
     @classmethod
     def subscribe(cls, node: Any, kind: Any, topic: str, depth: int, raw: bool = True) -> 'Inbox':
-        """Best effort, which matches every publisher."""
+        """Best effort, which matches every publisher. Messages are CDR bytes if `raw`."""
         qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
         return cls(node, node.create_subscription(kind, topic, lambda message: None, qos, raw=raw))
 
@@ -45,7 +47,8 @@ class Inbox:
 
         It takes one queue's worth at most, so a flood cannot keep the caller here.
         """
-        kind, raw = self.subscription.msg_type, self.subscription.raw
+        kind = self.subscription.msg_type
+        raw = self.subscription.raw
         for _ in range(self._depth):
             taken = self._take(kind, raw)
             if taken is None:

@@ -23,11 +23,13 @@ def nanoseconds(time: Any) -> int:
 
 
 def joint_state_message(state: Any) -> JointStateMessage:
+    """From a sensor_msgs/JointState."""
     stamp = nanoseconds(state.header.stamp)
     return JointStateMessage(stamp, state.name, state.position, state.velocity, state.effort)
 
 
 def waypoint(point: Any) -> Waypoint:
+    """From a trajectory_msgs/JointTrajectoryPoint."""
     time = nanoseconds(point.time_from_start) * 1e-9
     return Waypoint(time, point.positions, point.velocities, point.accelerations)
 
@@ -57,4 +59,5 @@ def append_flat(field: 'array[float]', values: Array) -> None:
 
 
 def problem_messages(problems: Iterable[Problem]) -> list[Any]:
+    """As robodyn_interfaces/Problem."""
     return [ProblemMessage(code=p.code, severity=p.severity, message=p.message) for p in problems]

@@ -13,6 +13,8 @@ from robodyn_ros.node.mailboxes import Outbox
 
 
 class Outputs:
+    """The publishers of ~/commands, ~/feedforward and ~/energy."""
+
     def __init__(self, node: Any) -> None:
         # Depth 1: a command that is late must not be delivered after a newer one was made.
         self.commands = Outbox(node, Float64MultiArray, '~/commands', depth=1)
@@ -22,9 +24,11 @@ class Outputs:
         self._energies = wire.StampedWriter()
 
     def configure(self, arm: Arm) -> None:
+        """Take the joint names from `arm`."""
         self._efforts = wire.JointStateWriter(arm.names)
 
     def publish(self, output: ModelOutput | None, command: Vector | None) -> None:
+        """Send what is given, the command first."""
         if command is not None:
             self.commands.send(wire.write_array(command))
         if output is not None:

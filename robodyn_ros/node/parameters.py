@@ -9,14 +9,15 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from robodyn_ros.control.settings import RULES
 from robodyn_ros.errors import RobodynError, unknown
 
-Values = Mapping[str, object]
+ParameterValues = Mapping[str, object]
 
 
 def plain(value: object) -> object:
+    """A parameter's value, with any kind of array as a list."""
     return list(value) if isinstance(value, array | tuple) else value
 
 
-def declare(node: Any) -> Values:
+def declare(node: Any) -> ParameterValues:
     """Return the values that were given at start, and warn of names that mean nothing."""
     given = {}
     # Nothing public lists them: declaring overrides automatically fails on an empty list.
@@ -40,7 +41,7 @@ def declare(node: Any) -> Values:
     return given
 
 
-def watch(node: Any, apply: Callable[[Values], None]) -> None:
+def watch(node: Any, apply: Callable[[ParameterValues], None]) -> None:
     """Have `apply` accept each change, or refuse it by raising RobodynError."""
 
     def on_set(parameters: list[Any]) -> Any:

@@ -22,8 +22,10 @@ def run(name: str, behaviour_class: str) -> int:
     """
     stop_signals: list[int] = []
     # rclpy's own handlers would shut ROS down before the last command could be sent.
-    is_under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-    for number in (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (not is_under_nohup)):
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under `nohup`.
+        numbers.append(signal.SIGHUP)
+    for number in numbers:
         signal.signal(number, lambda received, _: stop_signals.append(received))
     try:
         import rclpy

@@ -11,14 +11,21 @@ _SET_ATTRIBUTES = {'x86_64': 314, 'aarch64': 274}
 _SLICE_NANOSECONDS = 400_000
 
 
-def use_real_time(priority: int) -> None:
-    """Raises OSError where that is not allowed."""
-    if not hasattr(os, 'sched_setscheduler'):
-        raise OSError('this system has no SCHED_FIFO')
-    os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(priority))
+def hurry(priority: int) -> str | None:
+    """Take short time slices, and SCHED_FIFO unless `priority` is zero. Returns why not, if not."""
+    _use_short_slices()
+    try:
+        if priority:
+            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(priority))
+    except (OSError, AttributeError) as error:  # Some systems have no such call.
+        return (
+            f'real-time priority {priority} is not allowed ({error}), so the loop runs '
+            'without it; raise `rtprio` for this user in /etc/security/limits.conf'
+        )
+    return None
 
 
-def use_short_slices() -> None:
+def _use_short_slices() -> None:
     """Needs no privilege, and does nothing before Linux 6.12.
 
     A thread that wakes otherwise waits for a busy one's slice to end, which takes milliseconds.

@@ -34,6 +34,7 @@ _MOST_SIMULATIONS = 8
 
 
 def offer_services(node: Any, snapshot: Callable[[], Snapshot], process: SideProcess) -> None:
+    """Create them on an rclpy node. `snapshot` raises RobodynError while there is no robot."""
     # Simulations queue apart, so that a long one does not hold up a mass matrix.
     quick = Worker(node, 'queries', _MOST_QUERIES)
     slow = Worker(node, 'simulations', _MOST_SIMULATIONS)
@@ -53,50 +54,54 @@ def _callback(node: Any, snapshot: Callable[[], Snapshot], answer: Answer, worke
     async def callback(request: Any, reply: Any) -> Any:
         try:
             now = snapshot()
-            reply.success, reply.joint_names = True, now.arm.names
+            reply.success = True
+            reply.joint_names = now.arm.names
             await worker.run(lambda: answer(now, request, reply))
         except Exception as error:
             if not isinstance(error, RobodynError):
                 node.get_logger().error(f'a service failed:\n{traceback.format_exc()}')
-            reply.success, reply.message = False, str(error) or type(error).__name__
+            reply.success = False
+            reply.message = str(error) or type(error).__name__
         return reply
 
     return callback
 
 
 def _mass_matrix(now: Snapshot, request: Any, reply: Any) -> None:
-    posed = now.resolve(joint_state_message(request.state))
-    reply.matrix = flat(posed.robot().mass_matrix(posed.q))
+    at = now.resolve(joint_state_message(request.state))
+    reply.matrix = flat(at.robot().mass_matrix(at.q))
 
 
 def _inverse_dynamics(now: Snapshot, request: Any, reply: Any) -> None:
-    posed = now.resolve(joint_state_message(request.state))
-    a = vector_or_zeros('acceleration', request.acceleration, len(posed.v))
-    reply.torque = flat(posed.robot().inverse_dynamics(posed.q, posed.v, a))
+    at = now.resolve(joint_state_message(request.state))
+    a = vector_or_zeros('acceleration', request.acceleration, len(at.v))
+    reply.torque = flat(at.robot().inverse_dynamics(at.q, at.v, a))
 
 
 def _forward_dynamics(now: Snapshot, request: Any, reply: Any) -> None:
-    posed = now.resolve(joint_state_message(request.state))
-    tau = vector_or_zeros('torque', request.torque, len(posed.v))
-    reply.acceleration = flat(posed.robot().forward_dynamics(posed.q, posed.v, tau))
+    at = now.resolve(joint_state_message(request.state))
+    tau = vector_or_zeros('torque', request.torque, len(at.v))
+    reply.acceleration = flat(at.robot().forward_dynamics(at.q, at.v, tau))
 
 
 def _simulate(process: SideProcess, now: Snapshot, request: Any, reply: Any) -> None:
-    posed = now.resolve(joint_state_message(request.state))
+    at = now.resolve(joint_state_message(request.state))
     fields = request.get_fields_and_field_types().keys() - {'state'}
     options = SimpleNamespace(**{name: getattr(request, name) for name in fields})
-    result = process.call(queries.simulate, posed, options)
+    result = process.call(queries.simulate, at, options)
     for name in ('time', 'position', 'velocity', 'energy'):
         append_flat(getattr(reply, name), getattr(result, name))
-    reply.problems, reply.substeps = problem_messages(result.problems), result.substeps
-    error, balance = result.error, result.balance
+    reply.problems = problem_messages(result.problems)
+    reply.substeps = result.substeps
+    error = result.error
     reply.position_error = error.position if error else math.nan
     reply.velocity_error = error.velocity if error else math.nan
-    if balance:
-        append_flat(reply.balance, np.column_stack(balance))
+    if result.balance:
+        append_flat(reply.balance, np.column_stack(result.balance))
     for problem in result.problems:
         if problem.severity == 'error':
-            reply.success, reply.message = False, problem.message
+            reply.success = False
+            reply.message = problem.message
 
 
 def _trajectory_effort(now: Snapshot, request: Any, reply: Any) -> None:
@@ -109,5 +114,6 @@ def _trajectory_effort(now: Snapshot, request: Any, reply: Any) -> None:
     efforts, problems = trajectory_effort(now.arm, checked, now.positions)
     for point, effort in zip(trajectory.points, efforts, strict=True):
         point.effort = flat(effort)
-    reply.joint_names, reply.trajectory = trajectory.joint_names, trajectory
+    reply.joint_names = trajectory.joint_names
+    reply.trajectory = trajectory
     reply.problems = problem_messages(problems)

@@ -49,6 +49,7 @@ class JointStateReader:
         self._layouts: dict[int, tuple[bytes, list[str]]] = {}
 
     def read(self, data: bytes) -> JointStateMessage:
+        """From a serialized sensor_msgs/JointState."""
         if data[:2] != _LITTLE_ENDIAN[:2]:
             return joint_state_message(deserialize_message(data, JointState))
         layout = self._layouts.get(len(data))
@@ -109,10 +110,13 @@ class StampedWriter:
         self._frame = header.ljust(_aligned(len(header), 8), b'\0')[_AFTER_STAMP:]
 
     def write(self, stamp: int, values: Sequence[float]) -> bytes:
+        """`stamp` is in ns, and `values` are the fields in their order."""
         return write_time(stamp) + self._frame + struct.pack(f'<{len(values)}d', *values)
 
 
 class JointStateWriter:
+    """Writes sensor_msgs/JointState for the joints `names`. Stamps are in ns."""
+
     def __init__(self, names: Sequence[str]) -> None:
         data = _with_count(_with_string(write_time(0), ''), len(names))
         for name in names:
@@ -128,6 +132,7 @@ class JointStateWriter:
         return reduce(_with_doubles, fields, write_time(stamp) + self._names)
 
     def write_efforts(self, stamp: int, efforts: Sequence[float]) -> bytes:
+        """With no positions or velocities."""
         return write_time(stamp) + self._up_to_efforts + self._pack(*efforts)
 
 

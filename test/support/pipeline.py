@@ -1,9 +1,12 @@
 """The node's decisions without ROS, on a clock that the test moves."""
 
+from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.configuration import Configuration
 from robodyn_ros.control.joint_states import JointStateMessage
+from robodyn_ros.control.modes.trajectory import Course
 from robodyn_ros.control.pipeline import Pipeline
 from robodyn_ros.control.reporter import Reporter
+from robodyn_ros.control.watch import CollisionWatch
 from robodyn_ros.motion.trajectory import Waypoint, Waypoints
 from support.robots import ARM
 
@@ -14,13 +17,19 @@ class Rig:
         values = {'robot_description': ARM, 'rate': 1000} | (parameters or {})
         self._configuration = Configuration().with_parameters(values)
         reporter = Reporter(lambda severity, message: self.log.append(message))
-        self.pipeline = Pipeline(self._configuration.arm(backend), reporter)
+        arm = self._configuration.arm(backend)
+        self.pipeline = Pipeline(arm, CollisionWatch(arm, {}), reporter)
         self.names = self.pipeline.arm.names
         self.pipeline.advance(self.now)
 
     def set(self, values):
-        self._configuration = self._configuration.with_parameters(values)
-        self.pipeline.configure(self._configuration.arm(self._backend))
+        old, pipeline = self._configuration, self.pipeline
+        new = self._configuration = old.with_parameters(values)
+        is_same = new.has_same_model(old)
+        arm = Arm(pipeline.arm.model, new.settings) if is_same else new.arm(self._backend)
+        positions = pipeline.tracker.positions()
+        fits = pipeline.watch.fits(arm, positions)
+        pipeline.configure(arm, pipeline.watch if fits else CollisionWatch(arm, positions))
 
     def wait(self, seconds):
         self.now += seconds
@@ -41,12 +50,8 @@ class Rig:
 
     def follow(self, *points, start=None, names=None):
         waypoints = [Waypoint(*point) for point in points]
-        self.pipeline.take_trajectory(
-            Waypoints.checked(names or self.names, waypoints, self.names), start
-        )
+        checked = Waypoints.checked(names or self.names, waypoints, self.names)
+        self.pipeline.take_trajectory(Course(self.pipeline.arm, checked), start)
 
     def reference(self):
-        pipeline = self.pipeline
-        return pipeline.supervisor.reference(pipeline.arm, pipeline.tracker.state, self.now, False)[
-            0
-        ]
+        return self.pipeline.supervisor.mode.reference(self.now)

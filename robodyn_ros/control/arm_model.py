@@ -1,0 +1,65 @@
+"""The robot as the node uses it: its joints split into those in use and the others."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
+
+from robodyn_ros.errors import ArgumentError, listing
+from robodyn_ros.robot import Robot
+from robodyn_ros.robot.terms import Terms
+
+# An `Arm` needs four selections of terms, and the one that it replaces may need four others.
+_REMEMBERED_TERMS = 8
+
+
+class ArmModel:
+    """All that takes time to build. Gains, limits and timeouts change without a new one.
+
+    Args:
+        robot: With its calibration, gravity, base and payloads.
+        joints: The joints in use, in order. Empty: all.
+
+    Attributes:
+        names: The joints in use.
+        others: The other joints that are measured, such as a gripper's.
+        unmeasurable: Joints with several coordinates, which are held at zero.
+        robot: Its vectors have the joints in use first, then the others.
+        reduced: The joints in use alone, with the others held at home.
+        joints: The descriptions of the joints in use.
+
+    Raises:
+        ArgumentError: A joint is unknown or does not fit in a JointState, or there is none.
+    """
+
+    def __init__(self, robot: Robot, joints: Sequence[str]) -> None:
+        self.names = list(joints or robot.joint_names)
+        if not self.names:
+            raise ArgumentError('the robot has no moving joint')
+        self.unmeasurable = robot.compound_joints
+        if unusable := [name for name in self.names if name in self.unmeasurable]:
+            kinds = listing(f'{name!r} ({robot.model.joints[name].kind})' for name in unusable)
+            raise ArgumentError(
+                f'joint_states has one number for a joint, so it cannot carry {kinds}: '
+                'list the other joints in `joints`, and these are held at zero'
+            )
+        taken = (*self.names, *self.unmeasurable)
+        self.others = [name for name in robot.joint_names if name not in taken]
+        self.robot = robot.with_joints(self.names + self.others)
+        self.reduced = self.robot.with_joints(self.names) if self.others else self.robot
+        self.joints = self.robot.model.coordinate_joints()[: len(self.names)]
+        self._rest = [0.0] * self.robot.nv
+        self._terms = lru_cache(_REMEMBERED_TERMS)(self._build_terms)
+        self.robot.energy(self._rest, self._rest)  # A first call builds the kernel.
+
+    def terms(self, names: Collection[str], friction_scale: float = 1.0) -> Terms:
+        """The sum of these terms of the inverse dynamics, with its kernel already built."""
+        return self._terms(frozenset(names), friction_scale)
+
+    def _build_terms(self, names: frozenset[str], friction_scale: float) -> Terms:
+        terms = Terms(self.robot, names, friction_scale)
+        terms.torque(self._rest, self._rest, self._rest)
+        return terms
+
+    def held_at(self, positions: Mapping[str, float]) -> Robot:
+        """The joints in use alone, with the others held at `positions` (by name, rad or m)."""
+        held = {name: positions[name] for name in self.others}
+        return self.robot.with_joints(self.names, held) if held else self.reduced

@@ -1,0 +1,27 @@
+"""Keep the arm at one pose."""
+
+from robodyn_ros.control.arm import Arm, Vector
+from robodyn_ros.control.joint_states import ArmState
+from robodyn_ros.control.modes.mode import Mode, Reference
+
+
+class Hold(Mode):
+    """The holding torque, and a PD term toward `position` (the joints in use, rad or m)."""
+
+    name = 'hold'
+    is_engaged = True
+
+    def __init__(self, position: Vector) -> None:
+        self._reference = Reference.at_rest(position)
+
+    def reference(self, now: float) -> Reference:
+        """The pose, at rest."""
+        return self._reference
+
+    def feedforward(self, arm: Arm, state: ArmState, reference: Reference | None) -> Vector:
+        """Gravity and springs alone, so that nothing helps a moving arm to go on."""
+        return arm.holding_torque(state.position)
+
+    def why_finished(self, arm: Arm, now: float) -> str | None:
+        """A joint that had no gain may have drifted, so the pose must be taken anew."""
+        return None if self.is_engaged else 'a joint got its first gain'

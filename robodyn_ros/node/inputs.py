@@ -1,0 +1,80 @@
+"""What the loop subscribes to, and the clock that it goes by."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+
+from robodyn_ros._util.optional import require
+from robodyn_ros.control import sources
+from robodyn_ros.control.pipeline import Pipeline
+from robodyn_ros.node import wire
+from robodyn_ros.node.mailboxes import Inbox, simulated_clock
+from robodyn_ros.node.messages import waypoint
+
+# The queue holds a quarter of a second of a 1 kHz driver, for the observer needs every sample.
+_STATE_DEPTH = 256
+
+
+class Inputs:
+    """Joint states, streamed references and /clock, taken without the executor.
+
+    Attributes:
+        states: The inbox of joint_states.
+        clock: The inbox of /clock under simulated time, and else None. Because the loop takes it
+            too, it never acts on a clock that lags.
+    """
+
+    def __init__(self, node: Any) -> None:
+        self.states = Inbox.subscribe(node, JointState, 'joint_states', _STATE_DEPTH)
+        self.clock = simulated_clock(node)
+        self._node = node
+        self._accelerations = Inbox.subscribe(node, Float64MultiArray, '~/desired_acceleration', 8)
+        self._controller_states: Inbox | None = None
+        self._reader = wire.JointStateReader()
+        self._simulated_time = 0.0
+
+    def subscribe(self, source: sources.ReferenceSource) -> None:
+        """Subscribe to what `source` needs. Raises RobodynError if its package is missing."""
+        if source == sources.CONTROLLER_STATE and self._controller_states is None:
+            messages = require('control_msgs.msg', 'reference_source controller_state')
+            kind = messages.JointTrajectoryControllerState
+            topic = f'~/{source.topic}'
+            self._controller_states = Inbox.subscribe(self._node, kind, topic, depth=1, raw=False)
+
+    def now(self) -> float:
+        """The node's time, in seconds."""
+        return self._simulated_time if self.clock else time.time()
+
+    def take_clock(self) -> None:
+        """Bring simulated time up to date, for rclpy too."""
+        if self.clock:
+            for message, _ in self.clock.drain():
+                self.clock.subscription.callback(message)
+                self._simulated_time = message.clock.sec + message.clock.nanosec * 1e-9
+
+    def take_states(self, pipeline: Pipeline) -> Iterator[None]:
+        """Give it the waiting joint states, and yield after each complete sample."""
+        for data, received in self.states.drain():
+            if pipeline.take_state(self._reader.read(data), self._arrival(received, pipeline.now)):
+                yield
+        pipeline.notice_silence()
+
+    def take_references(self, pipeline: Pipeline) -> None:
+        """Give it the waiting samples of either stream."""
+        for data, received in self._accelerations.drain():
+            pipeline.take_acceleration(wire.read_array(data), self._arrival(received, pipeline.now))
+        for state, received in self._controller_states.drain() if self._controller_states else ():
+            arrival = self._arrival(received, pipeline.now)
+            pipeline.take_controller_state(state.joint_names, waypoint(state.reference), arrival)
+
+    def discard(self) -> None:
+        """Throw away what waits, so that it cannot pass for new later on."""
+        for inbox in filter(None, (self.states, self._accelerations, self._controller_states)):
+            list(inbox.drain())
+
+    def _arrival(self, received: int, now: float) -> float:
+        """A message that waited in its queue is not new."""
+        return now if self.clock or not received else min(received * 1e-9, now)
