@@ -6,9 +6,7 @@ from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.joint_states import ArmState
 from robodyn_ros.errors import RobodynError
 from robodyn_ros.estimation.collision import CollisionMonitor, State
-
-# Other joints that have moved less than this, in rad or m, are not worth a new model.
-_HELD_TOLERANCE = 1e-3
+from robodyn_ros.estimation.collision.replay import HELD_TOLERANCE
 
 
 class CollisionWatch:
@@ -31,7 +29,7 @@ class CollisionWatch:
         return (
             arm.model is self._model
             and arm.settings.measured_terms == self._terms
-            and all(abs(positions[name] - at) <= _HELD_TOLERANCE for name, at in self._held.items())
+            and all(abs(positions[name] - at) <= HELD_TOLERANCE for name, at in self._held.items())
         )
 
     def take_over(self, old: 'CollisionWatch') -> None:

@@ -44,7 +44,7 @@ def test_every_public_name_is_in_the_reference():
 
 
 def test_every_problem_of_a_description_is_listed():
-    source = ''.join(path.read_text() for path in (CHECKOUT / 'robodyn_ros/model').glob('*.py'))
+    source = ''.join(path.read_text() for path in (CHECKOUT / 'robodyn_ros/model').rglob('*.py'))
     endings = re.findall(r"""(?:Problem\(\s*f?'[\w{}]+\.|\.note\(\s*')(\w+)'""", source)
     assert len(endings) > 10
     guesses = re.findall(r"'check\.(\w+)'", source)

@@ -21,7 +21,9 @@ def change(monkeypatch):
     given = {'robot_description': GRIPPED, 'joints': ['shoulder', 'elbow'], 'terms': ['gravity']}
     overrides = [Parameter(name, value=value) for name, value in given.items()]
     node = rclpy.create_node('inside', context=context, parameter_overrides=overrides)
-    SingleThreadedExecutor(context=context).add_node(node)
+    executor = SingleThreadedExecutor(context=context)
+    executor.add_node(node)
+    monkeypatch.setattr(executor, 'create_task', lambda compiling: compiling.close())
     monkeypatch.setattr('warnings.showwarning', None)  # So that the node's own is undone.
     running = DynamicsNode(node)
     running._loop.stop()  # Whoever holds the lock is then the change itself.

@@ -15,6 +15,7 @@ noise. The measured torque is τ = (effort - offset) / scale.
 
 import math
 from collections.abc import Callable, Collection
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -96,6 +97,12 @@ def _filter(
     )
 
 
+# Remembered, so that a monitor which was made in advance leaves `set_robot` no model to build.
+@lru_cache(maxsize=4)
+def _torque_of(robot: Robot, terms: frozenset[str]) -> Callable[[Array, Array, Array], Array]:
+    return robot.inverse_dynamics if terms == set(TERMS) else Terms(robot, terms).torque
+
+
 class MomentumObserver:
     """Estimates the external torque on each joint, one step at a time.
 
@@ -139,10 +146,8 @@ class MomentumObserver:
         Raises:
             ArgumentError: A term is unknown. Nothing has changed then.
         """
-        self._model_torque: Callable[[Array, Array, Array], Array] = (
-            robot.inverse_dynamics if set(terms) == set(TERMS) else Terms(robot, terms).torque
-        )
         self.terms = frozenset(terms)
+        self._model_torque = _torque_of(robot, self.terms)
         self._model_torque(*np.zeros((3, robot.nv)))  # Builds the kernel now, not in the loop.
         joints = robot.model.coordinate_joints()
         self._scale = np.array([joint.scale for joint in joints])

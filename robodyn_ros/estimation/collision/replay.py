@@ -10,7 +10,8 @@ from robodyn_ros.estimation.velocity import next_velocity
 from robodyn_ros.logs.log import Log
 from robodyn_ros.robot import Robot
 
-_HELD_TOLERANCE = 1e-3  # In rad or m: a held joint that moved less is not worth a new model.
+HELD_TOLERANCE = 1e-3
+"""In rad or m: a held joint that moved less is not worth a new model."""
 _ROWS_PER_REPORT = 1024
 
 
@@ -37,7 +38,7 @@ def replay(
     held = dict.fromkeys(log.others, np.inf)
     velocity = _causal_velocity(log)
     for row, stamp in enumerate(map(float, log.time)):
-        if any(abs(log.others[name].item(row) - held[name]) > _HELD_TOLERANCE for name in held):
+        if any(abs(log.others[name].item(row) - held[name]) > HELD_TOLERANCE for name in held):
             held = {name: positions.item(row) for name, positions in log.others.items()}
             monitor.set_robot(robot.with_joints(log.joints, held))
         monitor.update(stamp, log.position[row], velocity[row], log.effort[row])
