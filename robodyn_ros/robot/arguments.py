@@ -26,6 +26,9 @@ def calibrated(model: Model, calibration: CalibrationSource) -> Model:
         model: As it was read from a description.
         calibration: A path, a dictionary or None.
 
+    Returns:
+        The model with the calibration's values, or as it was if there is none.
+
     Raises:
         CalibrationError: The calibration cannot be read, or belongs to another robot.
     """
@@ -59,8 +62,8 @@ def as_rows(tree: Tree, **values: ArrayLike) -> tuple[tuple[int, ...], list[Arra
     return batch, [np.broadcast_to(array, (*rows, array.shape[-1])) for array in arrays.values()]
 
 
-def prescribed_indices(model: Model, prescribed: Sequence[str]) -> tuple[int, ...]:
-    """Find the entries of v that belong to some joints.
+def v_indices(model: Model, prescribed: Sequence[str]) -> tuple[int, ...]:
+    """Find the entries of v that belong to the joints whose motion is prescribed.
 
     Args:
         model: The robot's model.

@@ -9,25 +9,48 @@ from robodyn_ros.robot import Robot
 
 
 def joint_unit(joint: Joint) -> float:
-    """Return the travel that counts as much as a radian: 1 rad, or 0.25 m if the joint slides."""
+    """Give the travel that counts as much as a radian.
+
+    Args:
+        joint: A joint with one coordinate.
+
+    Returns:
+        0.25 m if it slides, or else 1 rad.
+    """
     return 0.25 if joint.kind == 'prismatic' else 1.0
 
 
 def joint_units(robot: Robot) -> Array:
-    """Return the `joint_unit` of each of the robot's `joint_names`, in rad or m."""
+    """Give each joint's `joint_unit`.
+
+    Args:
+        robot: A robot whose joints have one coordinate each.
+
+    Returns:
+        Shape (nv,), in rad or m.
+    """
     return np.array([joint_unit(joint) for joint in robot.model.coordinate_joints()])
 
 
 def slow_speeds(robot: Robot) -> Array:
-    """Return the speed below which each joint counts as at rest: 0.04 rad/s, or 0.01 m/s.
+    """Give the speed below which each joint counts as at rest.
 
     A gear that turns more slowly may be sticking, so its friction has no known value.
+
+    Args:
+        robot: A robot whose joints have one coordinate each.
+
+    Returns:
+        Shape (nv,): 0.04 rad/s, or 0.01 m/s for a joint that slides.
     """
     return 0.04 * joint_units(robot)
 
 
 def require_single_axes(robot: Robot) -> None:
     """Refuse a robot whose vectors do not have exactly one entry for each joint.
+
+    Args:
+        robot: As it will be used, after any `with_joints`.
 
     Raises:
         ArgumentError: The robot has a planar, universal, ball or floating joint.

@@ -1,8 +1,8 @@
 """`Robot`: one object for a robot's model, its dynamics and their kernels.
 
 The mathematics is in dynamics/ and simulation/. Most methods are one look-up in `_kernels` and
-one call, which checks its own arguments. They take about a microsecond, so one more Python call
-on that path would show.
+one call, which checks its own arguments. That path is so short that one more Python call on it
+would show.
 """
 
 from __future__ import annotations
@@ -30,8 +30,7 @@ from robodyn_ros.model.model import EARTH_GRAVITY, Model
 from robodyn_ros.model.poses import unit_vector
 from robodyn_ros.model.source import Source, read_description
 from robodyn_ros.model.tree import Span
-from robodyn_ros.robot import arguments
-from robodyn_ros.robot.arguments import CalibrationSource, Wrenches, as_rows, calibrated
+from robodyn_ros.robot.arguments import CalibrationSource, Wrenches, as_rows, calibrated, v_indices
 from robodyn_ros.robot.quantities import Energy, link_acceleration
 from robodyn_ros.simulation.accuracy import with_error_estimate, within_tolerance
 from robodyn_ros.simulation.actuation import Actuation
@@ -463,8 +462,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or a joint is unknown.
             SingularMassError: A joint that is not prescribed moves no mass.
         """
-        indices = arguments.prescribed_indices(self._model, prescribed)
-        both = self._kernels.hybrid(indices)(q, v, a, tau)
+        both = self._kernels.hybrid(v_indices(self._model, prescribed))(q, v, a, tau)
         return both[..., 0, :], both[..., 1, :]
 
     def predicted_effort(self, q: ArrayLike, v: ArrayLike, a: ArrayLike) -> Array:

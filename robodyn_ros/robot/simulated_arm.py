@@ -108,7 +108,8 @@ class SimulatedArm:
         step = duration / steps
         if self._is_stiff:
             run = self.robot.simulate(self.position, self.velocity, duration, step, torque)
-            return run.position[-1], run.velocity[-1] * (math.nan if run.diverged else 1.0)
+            velocity = np.full(self.robot.nv, np.nan) if run.diverged else run.velocity[-1]
+            return run.position[-1], velocity
         # Without the checks of `simulate`, a tick costs a tenth.
         torques = torque[None, None].repeat(steps, axis=1)
         runs = self.robot.rollouts(self.position, self.velocity, torques, step)

@@ -87,12 +87,26 @@ class Setup(NamedTuple):
     implicit: bool = False
 
     def current_indices(self, tree: Tree) -> dict[int, int]:
-        """Return where the state holds each inductive motor's current, by channel number."""
+        """Find where the state holds the currents of the motors with inductance.
+
+        Args:
+            tree: Gives the lengths of q and v, which come first in the state.
+
+        Returns:
+            Each current's index in the state, by channel number.
+        """
         inductive = [n for n, axis in enumerate(self.channels) if axis.mode == 'inductive motor']
         return {number: index for index, number in enumerate(inductive, tree.nq + tree.nv)}
 
     def state_size(self, tree: Tree) -> int:
-        """Count the entries of the state, for a robot with this tree."""
+        """Count the entries of the state.
+
+        Args:
+            tree: Gives the lengths of q and v.
+
+        Returns:
+            nq + nv, plus one for each motor with inductance, plus two for an energy balance.
+        """
         energies = 2 if self.energy_balance else 0
         return tree.nq + tree.nv + len(self.current_indices(tree)) + energies
 

@@ -114,6 +114,9 @@ class Schedule:
             step: In s. Positive.
             every: Keep one step in this many. At least 1.
 
+        Returns:
+            The schedule, whose last step may end after the duration.
+
         Raises:
             ArgumentError: An argument is out of range, or the steps are too many to count.
         """
@@ -136,7 +139,13 @@ class Schedule:
 
 
 def checked_step(step: float) -> float:
-    """Return a step's length, given in s, as a float.
+    """Check the length of a step.
+
+    Args:
+        step: In s, as the caller gave it.
+
+    Returns:
+        The same as a float.
 
     Raises:
         ArgumentError: It is not a finite, positive number.

@@ -25,7 +25,7 @@ _POSES_CHECKED = 8  # For stiffness, in each stretch of steps.
 
 
 class PlantKernels(Protocol):
-    """What a simulation needs of a robot's compiled code. codegen/ provides it."""
+    """What a simulation needs of `codegen.compiled.Kernels`, which documents the arguments."""
 
     def plant(self, ratings: Sequence[Ratings], name: str, setup: Setup, /) -> BoundKernel:
         """Return the plant's 'step' or 'response' kernel, for these actuators."""

@@ -34,7 +34,14 @@ class TorqueTable(NamedTuple):
     rows: Array
 
     def at(self, times: Array) -> Array:
-        """Look up the torques, shape (N, nv), at N times in s."""
+        """Look up the torques that act at some times.
+
+        Args:
+            times: Shape (N,), in s.
+
+        Returns:
+            Shape (N, nv), in N·m or N.
+        """
         indices = np.searchsorted(self.times, times, side='right') - 1
         torques: Array = self.rows[indices]
         torques[indices < 0] = 0.0

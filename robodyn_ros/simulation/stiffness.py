@@ -43,6 +43,9 @@ class StepMethod(NamedTuple):
             rate: The fastest decay or oscillation, in 1/s.
             step: In s.
             refinement: A factor on the number of parts, for more accuracy.
+
+        Returns:
+            The method. It is RK4 again once the refinement makes its parts short enough.
         """
         if cls().is_stable(rate, step):
             return cls(refinement)
@@ -57,6 +60,9 @@ class StepMethod(NamedTuple):
         Args:
             rate: In 1/s. One below 100/s never counts as stiff.
             step: The whole step, in s.
+
+        Returns:
+            True if it is implicit, or if rate · step is at most 2.5 for each part.
         """
         return self.implicit or rate < _STIFF_FROM or step * rate <= _STABLE * self.divisions
 
