@@ -91,7 +91,7 @@ def _roughness(log: Log, a: Array) -> list[Problem]:
     return [Problem('torques.rough', 'warning', message)] if rough else []
 
 
-def _print(demands: dict[str, sizing.Demand], payload: sizing.Payload) -> None:
+def _print(demands: dict[str, sizing.Demand], payload: sizing.PayloadCapacity) -> None:
     header = ('peak torque', 'RMS', '% of limit', 'peak speed', 'RMS', '% of limit', 'peak power')
     rows = (
         (name, d.peak_torque, d.rms_torque, percent_of_limit(d.peak_torque, d.effort_limit),

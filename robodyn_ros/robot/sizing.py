@@ -52,9 +52,6 @@ class PayloadCapacity:
     joint: str | None
 
 
-Payload = PayloadCapacity
-
-
 def demands(robot: Robot, v: Array, torque: Array, durations: Array) -> dict[str, Demand]:
     """Sum up a motion for each joint.
 
