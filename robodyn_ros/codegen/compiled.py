@@ -114,7 +114,7 @@ class Kernels(dict[str | tuple[str, str], Callable[..., Array]]):
     def _bind(self, name: str, parameters: Sequence[float], *variant: Any) -> BoundKernel:
         prescribed = variant[0] if name == 'hybrid' else {'forward_dynamics': ()}.get(name)
         # Not a method: a cycle through a native call would never be collected.
-        explain = functools.partial(_explain, self._model, self._parameters, prescribed)
+        explain = functools.partial(_explain, self._model, prescribed)
         kernel = kernel_for(self._model.tree, name, *variant)
         takes_q = 'q' in kernel.program.inputs
         bound = BoundKernel(kernel, parameters, self._backend, explain if takes_q else None)
@@ -131,25 +131,21 @@ class Kernels(dict[str | tuple[str, str], Callable[..., Array]]):
         Raises:
             SingularMassError: Some joints move no mass. The message names them.
         """
-        _raise_if_singular(self._model, self._parameters, q, prescribed)
+        _raise_if_singular(self._model, q, prescribed)
 
 
-def _explain(
-    model: Model, parameters: Scalars, prescribed: Sequence[int] | None, q: Array, *_: Array
-) -> None:
+def _explain(model: Model, prescribed: Sequence[int] | None, q: Array, *_: Array) -> None:
     """Raise the cause of a result that is not finite: a zero quaternion, or a singular mass.
 
     `prescribed` is None for a kernel that does not invert the mass matrix.
     """
     require_rotations(model, q)
     if prescribed is not None:
-        _raise_if_singular(model, parameters, q, prescribed)
+        _raise_if_singular(model, q, prescribed)
 
 
-def _raise_if_singular(
-    model: Model, parameters: Scalars, q: Array, prescribed: Sequence[int]
-) -> None:
-    mechanism = Mechanism.unpack(model.tree, parameters)
+def _raise_if_singular(model: Model, q: Array, prescribed: Sequence[int]) -> None:
+    mechanism = Mechanism.unpack(model.tree, pack(model))
     matrix = np.array(crba.mass_matrix(mechanism, q.tolist()))
     if not (matrix.size and np.isfinite(matrix).all()):
         return

@@ -1,9 +1,9 @@
 """Each algorithm as a kernel sees it: flat vectors of known lengths in, and one array out."""
 
-import functools
 import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -139,13 +139,6 @@ def _step(tree: Tree, setup: Setup = PLAIN) -> Algorithm:
     return Algorithm(function, inputs, (size,), len(Ratings._fields) * channels)
 
 
-_WITH_VARIANTS: dict[str, Callable[..., Algorithm]] = {
-    'hybrid': _hybrid,
-    'response': _response,
-    'step': _step,
-}
-
-
 def _fixed(tree: Tree) -> dict[str, Algorithm]:
     nv = tree.nv
     q = {'q': tree.nq}
@@ -154,17 +147,12 @@ def _fixed(tree: Tree) -> dict[str, Algorithm]:
     columns = len(regressor.COLUMNS) * len(tree.bodies)
     wrenches = {'wrenches': 6 * (len(tree.bodies) + 1)}
     link = frames.link_parameter_count(tree)
-    jacobians = {
-        f'{frame}{suffix}': Algorithm(
-            functools.partial(function, local=frame == 'local'), inputs, (6, nv), link
-        )
-        for frame in ('world', 'local')
-        for suffix, function, inputs in (
-            ('', frames.jacobian, q),
-            ('_derivative', frames.jacobian_derivative, state),
-        )
-    }
-    return jacobians | {
+    jacobian_rate = frames.jacobian_derivative
+    return {
+        'world': Algorithm(partial(frames.jacobian, local=False), q, (6, nv), link),
+        'local': Algorithm(partial(frames.jacobian, local=True), q, (6, nv), link),
+        'world_rate': Algorithm(partial(jacobian_rate, local=False), state, (6, nv), link),
+        'local_rate': Algorithm(partial(jacobian_rate, local=True), state, (6, nv), link),
         'inverse_dynamics': Algorithm(rnea.inverse_dynamics, motion, (nv,)),
         'forward_dynamics': Algorithm(forward.forward_dynamics, state | {'tau': nv}, (nv,)),
         'derivatives': Algorithm(_torque_derivatives, motion, (3, nv, nv)),
@@ -188,9 +176,9 @@ def algorithm_for(tree: Tree, name: str, *variant: Hashable) -> Algorithm:
 
     Args:
         tree: The robot's geometry.
-        name: A key of the tables above.
+        name: 'hybrid', 'response', 'step', or a key of the table above.
         *variant: What else shapes the trace. For 'hybrid', the places in v whose acceleration is
             given. For 'step' and 'response', optionally the simulation's `Setup`.
     """
-    build = _WITH_VARIANTS.get(name)
-    return build(tree, *variant) if build else _fixed(tree)[name]
+    builders: dict[str, Any] = {'hybrid': _hybrid, 'response': _response, 'step': _step}
+    return builders[name](tree, *variant) if name in builders else _fixed(tree)[name]

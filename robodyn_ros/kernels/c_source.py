@@ -21,7 +21,6 @@ _SIGNATURE = 'const double *RESTRICT c, const real *RESTRICT x, real *RESTRICT y
 _PART_LENGTH = 400
 # prelude.h computes these functions for many arguments at once, and fills one array for each.
 _FAMILIES = {'sines_and_cosines': ('sin', 'cos'), 'hyperbolic_tangents': ('tanh',)}
-_FAMILY_OF = {function: name for name, family in _FAMILIES.items() for function in family}
 _MAX_LANES = 8
 
 
@@ -30,11 +29,8 @@ def c_functions(is_vector: bool) -> str:
     lines = []
     for name, row in FUNCTIONS.items():
         names = 'xyz'[: row.arity]
-        if not is_vector:
-            body = f'return {row.c.format(*names)};'
-        elif row.c_lanes:
-            body = f'return {row.c_lanes.format(*names)};'
-        else:
+        body = f'return {(row.c_lanes if is_vector else row.c).format(*names)};'
+        if is_vector and not row.c_lanes:
             lane = row.c.format(*(f'{x}[i]' for x in names))
             body = f'for (int i = 0; i < ROWS; i++) x[i] = {lane}; return x;'
         lines.append(f'INLINE real op_{name}(real {", real ".join(names)}) {{ {body} }}\n')
@@ -51,7 +47,7 @@ def c_source(program: Program) -> str:
 
 def portable_c_source(program: Program, name: str) -> str:
     """Print a program without subroutines as a static function that takes sines from math.h."""
-    return '\n'.join(_Printer(program, program.main, family_of={}).function(name, 'static '))
+    return '\n'.join(_PortablePrinter(program, program.main).function(name, 'static '))
 
 
 def paired_c_sources(program: Program, pairing: Pairing) -> tuple[str, str]:
@@ -90,17 +86,11 @@ class _Printer:
         program: What the routine belongs to.
         routine: The steps to print.
         given: C expressions for nodes that another routine computes, by number.
-        family_of: For each function that is computed for many arguments at once, what does that.
     """
 
-    def __init__(
-        self,
-        program: Program,
-        routine: Routine,
-        given: Mapping[int, str] = {},
-        family_of: Mapping[str, str] = _FAMILY_OF,
-    ) -> None:
-        self._family_of = family_of
+    _family_of: Mapping[str, str] = {x: name for name, family in _FAMILIES.items() for x in family}
+
+    def __init__(self, program: Program, routine: Routine, given: Mapping[int, str] = {}) -> None:
         self._program = program
         self._nodes, self._routine = fused(program.nodes, routine)
         self._places = {number: f'c[{index}]' for index, number in enumerate(program.setup.outputs)}
@@ -114,9 +104,7 @@ class _Printer:
     def function(self, name: str, linkage: str = '') -> list[str]:
         """Return the lines that define the routine, with `linkage` before its return type."""
         groups = list(self._groups())
-        parts = [
-            groups[start : start + _PART_LENGTH] for start in range(0, len(groups), _PART_LENGTH)
-        ]
+        parts = [groups[i : i + _PART_LENGTH] for i in range(0, len(groups), _PART_LENGTH)]
         last_part = {
             operand: index
             for index, part in enumerate(parts)
@@ -222,6 +210,12 @@ class _Printer:
         return c_literal(content) if kind == 'literal' else f'x[{content}]'
 
 
+class _PortablePrinter(_Printer):
+    """Prints every function as a call of its own, which needs no prelude.h."""
+
+    _family_of: Mapping[str, str] = {}
+
+
 class _PairedPrinter(_Printer):
     """Prints the main routine, with the calls of its subroutine in pairs."""
 
@@ -248,6 +242,5 @@ class _PairedPrinter(_Printer):
 
     def _pass(self, call: int, inputs: list[int], lane: int) -> list[str]:
         arguments = operands(self._nodes[call])
-        return [
-            f'  s[{self._shared + 2 * i + lane}] = {self._value(arguments[i])};' for i in inputs
-        ]
+        first = self._shared + lane
+        return [f'  s[{first + 2 * i}] = {self._value(arguments[i])};' for i in inputs]

@@ -15,13 +15,6 @@ class _Addend(NamedTuple):
     is_subtracted: bool
 
 
-class _SumOfProducts(NamedTuple):
-    """A sum of nothing but products, which nothing else uses."""
-
-    products: list[_Addend]
-    sums: list[int]
-
-
 def fused(nodes: list[Node], routine: Routine) -> tuple[list[Node], Routine]:
     """Regroup a routine's sums for fused multiply-add, which changes only their rounding.
 
@@ -48,32 +41,29 @@ class _Fuser:
         """Rewrite a sum if that pays. Returns the steps that take the place of each old one."""
         left, right = self._terms(_Addend(step, False))
         for start, other in ((left, right), (right, left)):
-            group = self._group(other, _MAX_DEPTH)
-            if group is None or not group.sums or self._is_product(start.node):
+            terms, sums = self._expand(other, _MAX_DEPTH)
+            if not sums or self._is_product(start) or not all(map(self._is_product, terms)):
                 continue
             # A late start would keep the products waiting in registers.
-            if self._places.get(start.node, -1) < min(self._places[n] for n in group.sums):
-                chain = self._chain(step, start, sorted(group.products))
-                return {node: [] for node in (*group.sums, step)} | {other.node: chain}
+            if self._places.get(start.node, -1) < min(self._places[n] for n in sums):
+                chain = self._chain(step, start, sorted(terms))
+                return {node: [] for node in (*sums, step)} | {other.node: chain}
         return {}
 
-    def _is_product(self, node: int) -> bool:
-        return node in self._used_once and self.nodes[node][0] == 'multiply'
+    def _is_product(self, term: _Addend) -> bool:
+        return term.node in self._used_once and self.nodes[term.node][0] == 'multiply'
 
     def _terms(self, total: _Addend) -> tuple[_Addend, _Addend]:
         operation, left, right = self.nodes[total.node]
         is_flipped = total.is_subtracted != (operation == 'subtract')
         return _Addend(left, total.is_subtracted), _Addend(right, is_flipped)
 
-    def _group(self, term: _Addend, depth: int) -> _SumOfProducts | None:
-        if self._is_product(term.node):
-            return _SumOfProducts([term], [])
+    def _expand(self, term: _Addend, depth: int) -> tuple[list[_Addend], list[int]]:
+        """Open the nested sums that nothing else uses. Return their terms, and those sums."""
         if not depth or term.node not in self._used_once or self.nodes[term.node][0] not in _SUMS:
-            return None
-        left, right = (self._group(part, depth - 1) for part in self._terms(term))
-        if left is None or right is None:
-            return None
-        return _SumOfProducts(left.products + right.products, [term.node, *left.sums, *right.sums])
+            return [term], []
+        (left, in_left), (right, in_right) = (self._expand(x, depth - 1) for x in self._terms(term))
+        return left + right, [term.node, *in_left, *in_right]
 
     def _chain(self, result: int, start: _Addend, products: list[_Addend]) -> list[int]:
         """Add the products one by one, and return those steps. The last one keeps its number."""

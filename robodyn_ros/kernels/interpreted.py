@@ -49,14 +49,21 @@ class PythonCode:
 
         return call
 
-    def rows(self, constants: Array, inputs: Sequence[Array], outputs: Array) -> bool:
+    def run(self, constants: Array, inputs: Sequence[Array], outputs: Array) -> bool:
         """Evaluate a batch, and tell whether every input and output was finite.
 
         Args:
             constants: From `Kernel.constants`.
             inputs: Each argument, of shape (N, its length).
-            outputs: Is filled. Its shape is (N, outputs).
+            outputs: Is filled. Its shape is (N, outputs). With the shape (N, steps, outputs), this
+                is `BoundKernel.iterate`, whose numbers are not checked.
         """
+        if outputs.ndim == 3:
+            state, *others = inputs
+            for step in range(outputs.shape[1]):
+                self.run(constants, (state, *(x[:, step] for x in others)), outputs[:, step])
+                state = outputs[:, step]
+            return True
         values = constants.tolist()
         finite = True
         for first in range(0, len(outputs), _ROWS_AT_ONCE):
@@ -71,14 +78,6 @@ class PythonCode:
                     outputs[part, index] = column
             finite &= bool(np.isfinite(joined).all() and np.isfinite(outputs[part]).all())
         return finite
-
-    def iterate(
-        self, constants: Array, starts: Array, inputs: Sequence[Array], states: Array
-    ) -> None:
-        """Fill `states` with the result of `BoundKernel.iterate`."""
-        for step in range(states.shape[1]):
-            self.rows(constants, (starts, *(x[:, step] for x in inputs)), states[:, step])
-            starts = states[:, step]
 
     def _on_floats(self, constants: list[float], inputs: list[float]) -> Sequence[float]:
         try:

@@ -55,6 +55,10 @@ def _fall_back(backend: Backend, error: BackendError) -> None:
     warn_once(f'{error}; using Python kernels, which give the same results more slowly')
 
 
+def _repeated(vector: Array, count: int) -> Array:
+    return vector[None] if count == 1 else np.broadcast_to(vector, (count, len(vector)))
+
+
 class Kernel:
     """A program, with its code for each backend, built on first use. Threads may share it.
 
@@ -175,8 +179,8 @@ class BoundKernel:
             shapes = [array.shape for array in (starts, *inputs)]
             raise ArgumentError(f'the shapes {shapes} do not fit this kernel')
         states = np.empty((runs, steps, size))
-        arrays = [real_array('inputs', array) for array in inputs]
-        self._code.iterate(self._constants, real_array('starts', starts), arrays, states)
+        arrays = [real_array('inputs', array) for array in (starts, *inputs)]
+        self._code.run(self._constants, arrays, states)
         return states
 
     def _convert(self, arguments: Sequence[ArrayLike]) -> dict[str, Array]:
@@ -188,13 +192,9 @@ class BoundKernel:
     def _evaluate(self, arrays: dict[str, Array]) -> tuple[Array, bool]:
         batch = batch_shape(arrays)
         count = math.prod(batch)
-        inputs = [
-            np.broadcast_to(array, (count, len(array))) if batch and array.ndim == 1 else array
-            for array in arrays.values()
-        ]
+        rows = [x if x.ndim == 2 else _repeated(x, count) for x in arrays.values()]
         outputs = np.empty((count, len(self.program.main.outputs)))
-        rows = inputs if batch else [array[None] for array in inputs]
-        finite = self._code.rows(self._constants, rows, outputs)
+        finite = self._code.run(self._constants, rows, outputs)
         return outputs.reshape(*batch, *self.program.shape), finite
 
     def _refuse(self, arrays: dict[str, Array], result: Array) -> None:

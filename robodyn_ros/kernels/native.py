@@ -108,24 +108,16 @@ class NativeCode:
         sizes = tuple(self._program.inputs.values())
         return self._single.bind(constants, sizes, self._program.shape, general)
 
-    def rows(self, constants: Array, inputs: Sequence[Array], outputs: Array) -> bool:
-        """Fill `outputs` row by row, and tell whether every input and output was finite."""
-        return self._run(constants, inputs, outputs, calls=len(outputs))
-
-    def iterate(
-        self, constants: Array, starts: Array, inputs: Sequence[Array], states: Array
-    ) -> None:
-        """Fill `states` with the result of `BoundKernel.iterate`."""
-        self._run(constants, (starts, *inputs), states, calls=states.shape[0] * states.shape[1])
-
     def _build(self, is_wide: bool) -> EntryPoints:
         level = '-Os' if self._program.size <= _OPTIMIZED_UP_TO else '-O0'
         files = c_files(self._program, is_wide)
         load = partial(_load_kernel, self._runtime)
         return build(files, [level, *_KERNEL_FLAGS], load, lambda x: find_fault(self._program, x))
 
-    def _run(self, constants: Array, inputs: Sequence[Array], outputs: Array, calls: int) -> bool:
+    def run(self, constants: Array, inputs: Sequence[Array], outputs: Array) -> bool:
+        """Fill `outputs` as `PythonCode.run` does."""
         total = len(outputs)
+        calls = total * outputs.shape[1] if outputs.ndim == 3 else total
         size = self._program.size
         is_wide = total > 2 and calls >= _WIDE_FROM and size <= _OPTIMIZED_UP_TO
         run, _, lanes = self._build_wide() if is_wide else self._single

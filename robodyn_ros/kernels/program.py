@@ -6,14 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from robodyn_ros.kernels.symbols import (
-    LEAVES,
-    Graph,
-    Node,
-    operands,
-    with_dependents,
-    with_operands,
-)
+from robodyn_ros.kernels.symbols import Graph, Node, operands, with_dependents, with_operands
 
 
 @dataclass(frozen=True)
@@ -106,6 +99,6 @@ def trace(
 
 
 def _routine(nodes: list[Node], candidates: Sequence[int], outputs: list[int]) -> Routine:
-    """Keep those of the candidate steps that `outputs` need."""
+    """Keep those of the candidate steps that `outputs` need. A leaf is no step."""
     needed = with_operands(nodes, candidates, outputs)
-    return Routine([n for n in candidates if n in needed and nodes[n][0] not in LEAVES], outputs)
+    return Routine([n for n in candidates if n in needed and operands(nodes[n])], outputs)

@@ -112,12 +112,10 @@ static PyObject *bind(PyObject *module, PyObject *arguments) {
     return NULL;
   Call *self = PyObject_New(Call, &CallType);
   if (!self) return NULL;
-  Py_INCREF(constants);
-  Py_INCREF(general);
   self->vectorcall = call;
   self->kernel = (Kernel)(uintptr_t)address;
-  self->constants = (PyArrayObject *)constants;
-  self->general = general;
+  self->constants = (PyArrayObject *)Py_NewRef(constants);
+  self->general = Py_NewRef(general);
   self->argument_count = PyArray_IntpFromSequence(sizes, self->sizes, MOST_ARGUMENTS);
   self->dimensions = PyArray_IntpFromSequence(shape, self->shape, MOST_ARGUMENTS);
   if (PyErr_Occurred() || self->argument_count > MOST_ARGUMENTS ||
@@ -208,22 +206,15 @@ static PyObject *run(PyObject *module, PyObject *arguments) {
   Py_BEGIN_ALLOW_THREADS
   for (npy_intp first = 0; first < total; first += width) {
     const Lanes lanes = {first, total - first < width ? (int)(total - first) : width, width};
-    if (is_repeated) {
-      gather(item(inputs, 0), 0, lanes, x);
-      for (npy_intp k = 0; k < PyArray_DIM(outputs, 1); k++) {
-        double *next = x + size;
-        for (int i = 1; i < count; i++)
-          next = gather(item(inputs, i), k * PyArray_STRIDE(item(inputs, i), 1), lanes, next);
-        kernel(PyArray_DATA(constants), x, y);
-        scatter(outputs, k * PyArray_STRIDE(outputs, 1), lanes, y);
-        memcpy(x, y, size * sizeof(double));
-      }
-    } else {
-      double *next = x;
-      for (int i = 0; i < count; i++) next = gather(item(inputs, i), 0, lanes, next);
+    double *const rest = gather(item(inputs, 0), 0, lanes, x);
+    for (npy_intp k = 0; k < (is_repeated ? PyArray_DIM(outputs, 1) : 1); k++) {
+      double *next = rest;
+      for (int i = 1; i < count; i++)
+        next = gather(item(inputs, i), k * PyArray_STRIDE(item(inputs, i), 1), lanes, next);
       kernel(PyArray_DATA(constants), x, y);
-      finite &= all_finite(x, length);
-      scatter(outputs, 0, lanes, y);
+      if (is_repeated) memcpy(x, y, size * sizeof(double));
+      else finite &= all_finite(x, length);
+      scatter(outputs, k * PyArray_STRIDE(outputs, 1), lanes, y);
     }
   }
   Py_END_ALLOW_THREADS

@@ -17,13 +17,12 @@ Node: TypeAlias = tuple[Any, ...]
 """
 
 MOST_NODES = 2_000_000
-LEAVES = ('input', 'parameter', 'literal')
 
 
 def operands(node: Node) -> tuple[int, ...]:
     """Return the numbers of the nodes whose values this node reads."""
     operation = node[0]
-    if operation in LEAVES:
+    if operation in ('input', 'parameter', 'literal'):
         return ()
     if operation == 'call':
         return node[2:]

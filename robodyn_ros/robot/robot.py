@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,7 +31,6 @@ from robodyn_ros.model.poses import unit_vector
 from robodyn_ros.model.source import Source, read_description
 from robodyn_ros.model.tree import Span
 from robodyn_ros.robot.arguments import CalibrationSource, Wrenches, as_rows, calibrated, v_indices
-from robodyn_ros.robot.quantities import Energy, link_acceleration
 from robodyn_ros.simulation.accuracy import with_error_estimate, within_tolerance
 from robodyn_ros.simulation.actuation import Actuation
 from robodyn_ros.simulation.actuators import Actuator
@@ -42,6 +41,20 @@ from robodyn_ros.simulation.stepping import TorqueFunction, torque_source
 
 _JACOBIAN_ROWS = {'all': slice(6), 'linear': slice(3), 'angular': slice(3, 6)}
 _Derivatives = tuple[Array, Array, Array]
+
+
+class Energy(NamedTuple):
+    """A robot's energy in J. Each field is a float, or has shape (N,) for a batch.
+
+    Attributes:
+        kinetic: Of the links, payloads and rotors.
+        potential: Of gravity and springs.
+        total: Their sum.
+    """
+
+    kinetic: Any
+    potential: Any
+    total: Any
 
 
 class Robot:
@@ -719,7 +732,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or the link or the frame
                 is unknown.
         """
-        return self._kernels[f'{self._jacobian_kernel(link, frame)}_derivative', link](q, v)
+        return self._kernels[f'{self._jacobian_kernel(link, frame)}_rate', link](q, v)
 
     def link_velocity(self, q: ArrayLike, v: ArrayLike, link: str, frame: str = 'world') -> Array:
         """Compute a link's velocity relative to the world, J(q) v.
@@ -768,7 +781,11 @@ class Robot:
         batch, (q, v, a) = as_rows(self._model.tree, q=q, v=v, a=a)
         jacobian = self.jacobian(q, link, frame)
         rate = self.jacobian_derivative(q, v, link, frame)
-        return link_acceleration(jacobian, rate, v, a, frame == 'local').reshape(*batch, 6)
+        acceleration = (jacobian @ a[..., None] + rate @ v[..., None])[..., 0]
+        if frame == 'local':  # The link's axes turn with it, which adds ω × velocity.
+            velocity = (jacobian @ v[..., None])[..., 0]
+            acceleration[:, :3] += np.cross(velocity[:, 3:], velocity[:, :3])
+        return finite_array('the acceleration', acceleration, (len(q), 6)).reshape(*batch, 6)
 
     def joint_wrench(
         self, q: ArrayLike, v: ArrayLike, a: ArrayLike, joint: str, wrenches: Wrenches | None = None

@@ -88,6 +88,6 @@ def test_the_kernels_that_the_library_runs_are_clean_under_the_sanitizers(tmp_pa
         }}
     """
     expected = np.empty((1, size))
-    kernel.code('python').rows(constants, [inputs[None]], expected)
+    kernel.code('python').run(constants, [inputs[None]], expected)
     numbers = output_of(tmp_path, source, 'cc', '-w', 'early.c').split()
     assert_close(np.array(numbers, dtype=float), expected[0], 1e-12)
