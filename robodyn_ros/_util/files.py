@@ -1,11 +1,11 @@
 """Write files so that a failure never leaves half of one, or harms the one that was there."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from robodyn_ros.errors import RobodynError
 
@@ -31,19 +31,17 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         yield given
         return
     target = Path(os.path.realpath(given))
-    temporary = target.parent / f'.{secrets.token_hex(8)}{given.suffix}'
     try:
-        yield temporary
-        with temporary.open('rb') as file:
-            os.fsync(file.fileno())
-        if target.is_file():
-            shutil.copymode(target, temporary)
-        temporary.replace(target)
+        with TemporaryDirectory(prefix='.', dir=target.parent) as folder:
+            temporary = Path(folder, given.name)
+            yield temporary
+            with temporary.open('rb') as file:
+                os.fsync(file.fileno())
+            if target.is_file():
+                shutil.copymode(target, temporary)
+            temporary.replace(target)
     except OSError as error:
         raise RobodynError(f'cannot write {path}: {error.strerror or error}') from None
-    finally:
-        if temporary.exists():
-            temporary.unlink()
 
 
 def write_atomically(path: PathLike, content: str | bytes) -> None:

@@ -1,13 +1,13 @@
 """Read a CSV file in blocks, however it was saved."""
 
 import csv
-import gzip
 import io
 import itertools
 import math
 from array import array
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from gzip import GzipFile
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from robodyn_ros._util.text import find_encoding
 from robodyn_ros.logs.channels import Channels, is_a_clock
-from robodyn_ros.logs.csv_header import CsvHeader, count_channels, is_header, read_header
+from robodyn_ros.logs.csv_header import CsvHeader, count_channels, read_header
 from robodyn_ros.logs.csv_numbers import cell_number, decimal_mark, plain_numbers
 from robodyn_ros.logs.log import LogError, LogOptions
 from robodyn_ros.logs.names import JointNameMap
@@ -29,6 +29,7 @@ _OTHER_FILES: dict[Any, str] = {
     b'#ROSBAG': 'this is a ROS 1 bag: `rosbags-convert` makes a ROS 2 bag of it',
     b'\x28\xb5\x2f\xfd': "it is compressed: give the bag's folder, or run `unzstd` on it first",
 }
+_Row = tuple[int, list[str]]  # A line's number, and its cells.
 _NO_HEADER = (
     "no header: a CSV log needs columns named 'time', '<joint>.position' and '<joint>.effort', "
     "or PlotJuggler's '__time' and '/joint_states/<joint>/position'"
@@ -55,10 +56,8 @@ def read(path: Path, names: JointNameMap, options: LogOptions) -> Channels:
         LogError: It has no header or no samples, or a line is malformed.
         OSError: It cannot be read.
     """
-    with ExitStack() as stack:
-        file: Any = stack.enter_context(path.open('rb'))
-        if file.peek(2).startswith(b'\x1f\x8b'):
-            file = stack.enter_context(gzip.GzipFile(fileobj=file))
+    with path.open('rb') as stored:
+        file: Any = GzipFile(fileobj=stored) if stored.peek(2)[:2] == b'\x1f\x8b' else stored
         start = file.peek(4096)
         for signature, advice in _OTHER_FILES.items():
             if start.startswith(signature):
@@ -66,7 +65,7 @@ def read(path: Path, names: JointNameMap, options: LogOptions) -> Channels:
         # The start stands for the whole file, less a last character that may be cut in two.
         mark, encoding = find_encoding(start.rstrip(_NOT_ASCII))
         file.read(len(mark))
-        text = stack.enter_context(io.TextIOWrapper(file, encoding, errors='replace', newline=''))
+        text = io.TextIOWrapper(file, encoding, errors='replace', newline='')
         line, delimiter, titles = _find_header(text)
         table = _CsvTable(read_header(titles, names, options.topic))
         rows = _numbered_rows(text, delimiter, line)
@@ -78,14 +77,12 @@ def read(path: Path, names: JointNameMap, options: LogOptions) -> Channels:
 def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
     """Skip any title lines. The delimiter is the one that finds the most channels."""
     for number, line in enumerate(itertools.islice(lines, _MOST_TITLE_LINES), 1):
-        headers = {}
+        rows: dict[str, list[str]] = {'': []}
         for delimiter in _DELIMITERS:
             with suppress(csv.Error):
-                if is_header(cells := next(_reader(iter([line]), delimiter))):
-                    headers[delimiter] = cells
-        if headers:
-            best = max(headers, key=lambda delimiter: count_channels(headers[delimiter]))
-            return number, best, headers[best]
+                rows[delimiter] = next(_reader(iter([line]), delimiter))
+        if best := max(rows, key=lambda delimiter: count_channels(rows[delimiter])):
+            return number, best, rows[best]
     raise LogError(_NO_HEADER)
 
 
@@ -95,9 +92,7 @@ def _reader(lines: Iterator[str], delimiter: str) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def _numbered_rows(
-    lines: Iterator[str], delimiter: str, before: int
-) -> Iterator[tuple[int, list[str]]]:
+def _numbered_rows(lines: Iterator[str], delimiter: str, before: int) -> Iterator[_Row]:
     reader = _reader(lines, delimiter)
     line = before + 1
     try:
@@ -123,8 +118,8 @@ class _CsvTable:
         self._cut_short: str | None = None
         self._text_lines: list[int] = []
 
-    def add(self, block: list[tuple[int, list[str]]]) -> None:
-        """Append the samples among these rows, each given as its line number and its cells."""
+    def add(self, block: list[_Row]) -> None:
+        """Append the samples among these rows."""
         self._first_line = self._first_line or block[0][0]
         block = [(line, cells) for line, cells in block if self._is_sample(line, cells)]
         if not block:
@@ -193,7 +188,7 @@ class _CsvTable:
         is_total = filled.get(self._header.time, '').lower().startswith(('total', 'sum', 'mean'))
         if not is_total and any(n is not None and not math.isnan(n) for n in numbers):
             return False
-        if is_header(cells):
+        if count_channels(cells):
             if [cell.lstrip('\ufeff') for cell in cells] != self._titles:
                 cause = 'a second header, unlike the first: split the file there'
                 raise LogError(f'line {line}: {cause}')

@@ -44,20 +44,17 @@ class CsvHeader:
 
 
 def count_channels(cells: Sequence[str]) -> int:
-    """Count the cells of a row that name a joint's position, velocity or effort."""
-    return sum(1 for cell in cells if _CHANNEL.fullmatch(_title(cell)))
-
-
-def is_header(cells: Sequence[str]) -> bool:
-    """Tell whether a row's cells name a time and at least one quantity of a joint."""
-    return count_channels(cells) > 0 and any(_TIME.fullmatch(_title(cell)) for cell in cells)
+    """Count the cells that name a joint's quantity. Without a time, a row is no header: 0."""
+    titles = [_title(cell) for cell in cells]
+    has_time = any(map(_TIME.fullmatch, titles))
+    return sum(1 for title in titles if _CHANNEL.fullmatch(title)) if has_time else 0
 
 
 def read_header(cells: list[str], names: JointNameMap, topic: str | None) -> CsvHeader:
     """Work out what each column holds.
 
     Args:
-        cells: A row that passes `is_header`.
+        cells: A row in which `count_channels` finds some.
         names: Translates the log's joint names to the robot's, and chooses the topic.
         topic: The topic to read from a PlotJuggler export, or None for the only likely one.
 

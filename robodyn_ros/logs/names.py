@@ -28,11 +28,9 @@ class JointNameMap:
 
     def __call__(self, name: str) -> str:
         """The robot's name for this one, or else the name as renamed."""
-        if name in self._rename:
-            name = self._rename[name]
-        else:
-            for old, new in self._rename.items():
-                name = name.replace(old, new, 1)
+        whole = {name: self._rename[name]} if name in self._rename else None
+        for old, new in (whole or self._rename).items():
+            name = name.replace(old, new, 1)
         return name if name in self.joints else self._by_folded.get(_folded(name), name)
 
     def choose_topic(

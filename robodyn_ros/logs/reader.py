@@ -83,7 +83,7 @@ def _mend(channels: Channels, robot: Robot, joints: tuple[str, ...], options: Lo
         units.require_radians(channels, in_use)
     # A real joint has stops. A simulated one, as `torques` reads it, may slide on.
     if options.need_effort and len(channels.time) > 1:
-        recorded = units.keep_metres(channels, recorded, joints)
+        recorded = [j for j in recorded if units.keep_metres(channels, j, j.name in joints)]
     for joint in recorded:  # Before anything interpolates over a jump.
         units.unwrap(channels, joint)
     timeline.fill_holes(channels, joints)

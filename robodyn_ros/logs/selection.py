@@ -154,8 +154,5 @@ def _report_the_rest(
 
 def _carried_by(robot: Robot, joint: str) -> set[str]:
     """The joints further out."""
-    bodies: dict[int, str] = {}
-    for body in robot.model.tree.bodies:
-        if body.joint == joint or body.parent in bodies:
-            bodies[body.index] = body.joint
-    return set(bodies.values()) - {joint}
+    links = robot.model.links_from(robot.model.joints[joint].child)
+    return {name for name, other in robot.model.joints.items() if other.parent in links}

@@ -68,28 +68,24 @@ def fill_holes(channels: Channels, joints: Sequence[str]) -> None:
     """
     time = channels.time
     longest = longest_step(typical_step(time))
-    holed = np.zeros(len(time), dtype=bool)
+    holes = {key: np.isnan(x) for key, x in channels.columns.items() if key[0] in joints}
+    holes = {key: rows for key, rows in holes.items() if rows.any()}
+    if not holes:
+        return
     lost = np.zeros(len(time), dtype=bool)
-    first = None
-    for (joint, quantity), column in channels.columns.items():
-        holes = np.isnan(column)
-        if joint not in joints or not holes.any():
-            continue
-        known = np.concatenate([[-np.inf], time[~holes], [np.inf]])
-        after = np.searchsorted(known, time[holes])
-        far = (known[after] - known[after - 1] > longest) & (known[after] != time[holes])
-        lost[np.flatnonzero(holes)[far]] = True
+    for key, rows in holes.items():
+        column = channels.columns[key]
+        known = np.concatenate([[-np.inf], time[~rows], [np.inf]])
+        after = np.searchsorted(known, time[rows])
+        lost[rows] |= (known[after] - known[after - 1] > longest) & (known[after] != time[rows])
         if len(known) > 2:
-            column[holes] = np.interp(time[holes], known[1:-1], column[~holes])
-        holed |= holes
-        first = first or f'{joint}.{quantity} at {channels.place(int(holes.argmax()))}'
-    if first:
-        channels.note(
-            'log.missing',
-            f'values are missing, such as {first}; samples interpolated: '
-            f'{np.count_nonzero(holed & ~lost)}, left out: {np.count_nonzero(lost)}',
-        )
-        channels.keep(np.flatnonzero(~lost))
+            column[rows] = np.interp(time[rows], known[1:-1], column[~rows])
+    key, rows = next(iter(holes.items()))
+    first = f'{".".join(key)} at {channels.place(int(rows.argmax()))}'
+    filled = np.any(list(holes.values()), axis=0) & ~lost
+    counts = f'samples interpolated: {filled.sum()}, left out: {lost.sum()}'
+    channels.note('log.missing', f'values are missing, such as {first}; {counts}')
+    channels.keep(np.flatnonzero(~lost))
 
 
 def drop_duplicates(channels: Channels) -> None:

@@ -1,7 +1,7 @@
 """Recognise a log that is not in seconds and radians, and mend its angles and velocities."""
 
-from collections.abc import Collection, Sequence
-from math import ceil, isclose, isinf, tau
+from collections.abc import Sequence
+from math import isclose, isinf, tau
 
 import numpy as np
 
@@ -32,14 +32,13 @@ def require_seconds(channels: Channels) -> None:
     time = channels.time
     steps = np.diff(time)
     step = float(np.median(steps[steps > 0.0])) if steps.any() else 0.0
-    for unit, count in TIME_UNITS.items():
-        if step / count < _LONGEST_STEP and time[-1] / count < _LATEST_TIME:
-            if unit == 's':
-                return
-            raise LogError(
-                f'its time, with steps of {step:.4g} up to {time[-1]:.4g}, does not look like '
-                f'seconds: give --time-unit {unit} (or --time-unit s, if it is)'
-            )
+    least_count = max(step / _LONGEST_STEP, time[-1] / _LATEST_TIME)
+    unit = next((unit for unit, count in TIME_UNITS.items() if count > least_count), 's')
+    if unit != 's':
+        raise LogError(
+            f'its time, with steps of {step:.4g} up to {time[-1]:.4g}, does not look like '
+            f'seconds: give --time-unit {unit} (or --time-unit s, if it is)'
+        )
 
 
 def require_radians(channels: Channels, joints: Sequence[Joint]) -> None:
@@ -67,38 +66,31 @@ def require_radians(channels: Channels, joints: Sequence[Joint]) -> None:
                 channels.note('log.degrees', f'{cause}, unless it turns at {speed:.3g} rad/s')
 
 
-def keep_metres(
-    channels: Channels, recorded: Sequence[Joint], in_use: Collection[str]
-) -> list[Joint]:
-    """Drop the columns of sliding joints that look like millimetres, with a warning.
+def keep_metres(channels: Channels, joint: Joint, is_in_use: bool) -> bool:
+    """Drop the columns of a sliding joint that looks like millimetres, with a warning.
 
     Args:
         channels: Changed in place.
-        recorded: The joints that have a position.
-        in_use: The names of the joints that may not be dropped.
+        joint: A joint that has a position.
+        is_in_use: It may not be dropped.
 
     Returns:
-        The joints of `recorded` that stay.
+        Whether the joint stays.
 
     Raises:
-        LogError: A joint in use looks like millimetres.
+        LogError: It is in use, and looks like millimetres.
     """
-    kept = []
-    for joint in recorded:
-        farthest = float(np.nanmax(np.abs(channels.columns[joint.name, 'position'])))
-        reach = max(-joint.limits.lower, joint.limits.upper)
-        if joint.kind != 'prismatic' or not 1.0 + 10 * reach < farthest < 2000 * reach:
-            kept.append(joint)
-            continue
-        cause = (
-            f'{joint.name} reaches {farthest:.4g}, which looks like millimetres: add [mm] and '
-            '[mm/s] to its headings in a CSV file'
-        )
-        if joint.name in in_use:
-            raise LogError(f'{cause}, or leave the joint out with --joints')
-        channels.note('log.limits', f'{cause}. It is held at zero or the nearest limit')
-        channels.columns = {k: x for k, x in channels.columns.items() if k[0] != joint.name}
-    return kept
+    farthest = float(np.nanmax(np.abs(channels.columns[joint.name, 'position'])))
+    reach = max(-joint.limits.lower, joint.limits.upper)
+    if joint.kind != 'prismatic' or not 1.0 + 10 * reach < farthest < 2000 * reach:
+        return True
+    cause = f'{joint.name} reaches {farthest:.4g}, which looks like millimetres'
+    advice = 'add [mm] and [mm/s] to its headings in a CSV file'
+    if is_in_use:
+        raise LogError(f'{cause}: {advice}, or leave the joint out with --joints')
+    channels.note('log.limits', f'{cause}: {advice}. It is held at zero or the nearest limit')
+    channels.columns = {k: x for k, x in channels.columns.items() if k[0] != joint.name}
+    return False
 
 
 def unwrap(channels: Channels, joint: Joint) -> None:
@@ -131,16 +123,11 @@ def unwrap(channels: Channels, joint: Joint) -> None:
 
 def _turn_into(angles: Array, lower: float, upper: float) -> bool:
     """Shift all by the same whole turns, if that makes them fit. Return whether they fit."""
-    least = float(angles.min())
-    most = float(angles.max())
-    shift = 0.0
-    if least < lower:
-        shift = tau * ceil((lower - least) / tau)
-    elif most > upper:
-        shift = -tau * ceil((most - upper) / tau)
-    if fits := lower <= least + shift and most + shift <= upper:
-        angles += shift
-    return fits
+    fewest = np.ceil((lower - angles.min()) / tau)
+    most = np.floor((upper - angles.max()) / tau)
+    if fewest <= most:
+        angles += tau * np.clip(0.0, fewest, most)
+    return bool(fewest <= most)
 
 
 def settle_velocities(
@@ -184,10 +171,8 @@ def settle_velocities(
 def _refuse_wrong_units(joint: Joint, ratio: float, time_is_stated: bool, degrees: bool) -> None:
     cause = f'the position of {joint.name} changes {ratio:.3g} times as fast as its velocity says'
     if ratio == 0.0:
-        raise LogError(
-            f'the position of {joint.name} never changes although its velocity says that it '
-            'moves: a dead channel? Leave the joint out with --joints'
-        )
+        cause = f'the position of {joint.name} never changes although its velocity says'
+        raise LogError(f'{cause} that it moves: a dead channel? Leave the joint out with --joints')
     if not degrees and joint.kind != 'prismatic' and isclose(ratio, DEGREES, rel_tol=0.2):
         raise LogError(f'{cause}, which looks like degrees: give --degrees')
     for unit, count in TIME_UNITS.items():

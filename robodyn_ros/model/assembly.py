@@ -29,7 +29,7 @@ def assemble(
         name: The robot's name.
         links: The inertia of each link in its own frame, by name.
         joints: The joints by name.
-        language: The format that was read, such as 'urdf'. It starts the code of a problem.
+        language: The format that was read, such as 'urdf'. It is put before each problem's code.
         problems: What the reader found doubtful. More may be appended.
 
     Raises:
@@ -43,9 +43,10 @@ def assemble(
         leader = joints[follow(joint, joints).leader]
         if joint.moves and not leader.moves:
             message = f'joint {joint.name!r} mimics the fixed joint {leader.name!r}: it never moves'
-            problems.append(Problem(f'{language}.mimic', 'warning', message))
+            problems.append(Problem('mimic', 'warning', message))
     coordinates = tuple(name for name, joint in joints.items() if joint.moves and not joint.mimic)
-    return Model(name, links, joints, coordinates, file_problems=tuple(problems))
+    found = tuple(replace(problem, code=f'{language}.{problem.code}') for problem in problems)
+    return Model(name, links, joints, coordinates, file_problems=found)
 
 
 def with_floating_base(model: Model) -> Model:

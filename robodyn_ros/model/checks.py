@@ -1,6 +1,7 @@
 """Find physics that can be computed but is probably not what the author meant."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from robodyn_ros.errors import Problem
 from robodyn_ros.model.drive import coefficients_of
@@ -9,41 +10,32 @@ from robodyn_ros.model.model import Model
 
 def physics_problems(model: Model) -> list[Problem]:
     """Warn of impossible inertias, joints that move no mass, and negative damping or friction."""
-    return [*_unphysical_links(model), *_massless_joints(model), *_energy_sources(model)]
+    messages = {
+        'model.inertia': _unphysical_links(model),
+        'model.massless': _massless_joints(model),
+        'model.dissipation': _energy_sources(model),
+    }
+    return [Problem(code, 'warning', text) for code, texts in messages.items() for text in texts]
 
 
-def _unphysical_links(model: Model) -> Iterator[Problem]:
+def _unphysical_links(model: Model) -> Iterator[str]:
     for name, inertia in model.links.items():
         if defect := inertia.defect():
-            yield Problem(
-                'model.inertia',
-                'warning',
-                f'the inertia of link {name!r} is not physical: {defect}; it is used as written',
-            )
+            yield f'the inertia of link {name!r} is not physical: {defect}; it is used as written'
 
 
-def _massless_joints(model: Model) -> Iterator[Problem]:
+def _massless_joints(model: Model) -> Iterator[str]:
     carries_mass = (model.body_inertias()[:, 0] != 0.0).tolist()
     for body in reversed(model.tree.bodies):
         carries_mass[body.parent] |= carries_mass[body.index]
     for body in model.tree.bodies:
         if not carries_mass[body.index] and body.part == 0:
             link = model.joints[body.joint].child
-            yield Problem(
-                'model.massless',
-                'warning',
-                f'joint {body.joint!r} moves no mass: link {link!r} and all beyond it have none',
-            )
+            yield f'joint {body.joint!r} moves no mass: link {link!r} and all beyond it have none'
 
 
-def _energy_sources(model: Model) -> Iterator[Problem]:
-    for joint in model.joints.values():
-        for name in coefficients_of('damping', 'friction'):
-            value = min(getattr(part, name) for part in joint.parts())
-            if value < 0.0:
-                yield Problem(
-                    'model.dissipation',
-                    'warning',
-                    f'the {name} of joint {joint.name!r} is negative ({value:g}), '
-                    'which adds energy; it is used as written',
-                )
+def _energy_sources(model: Model) -> Iterator[str]:
+    for joint, name in product(model.joints.values(), coefficients_of('damping', 'friction')):
+        if (value := min(getattr(part, name) for part in joint.parts())) < 0.0:
+            cause = f'the {name} of joint {joint.name!r} is negative ({value:g})'
+            yield f'{cause}, which adds energy; it is used as written'

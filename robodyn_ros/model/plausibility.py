@@ -19,10 +19,15 @@ _DENSEST = 1e5  # kg/m³ of a ball with this tensor: four times any metal.
 _HEAVIER_THAN_THE_REST = 100.0
 _TOO_HEAVY_FOR_ITS_SIZE = 2e4  # kg/m³ of a cube as long as the robot
 _LIGHT = 0.01  # Of the moving mass: a token value that gives a frame some mass harms nothing.
+_Findings = Iterator[tuple[str, str]]  # Each is the end of a code, and a message.
 
 
 def plausibility_problems(model: Model) -> list[Problem]:
     """Warn of placeholders, grams and millimetres. Only the inertias of moving links are judged."""
+    return [Problem(f'check.{code}', 'warning', message) for code, message in _findings(model)]
+
+
+def _findings(model: Model) -> _Findings:
     links = {
         name: inertia
         for name, inertia in model.links.items()
@@ -30,19 +35,22 @@ def plausibility_problems(model: Model) -> list[Problem]:
     }
     lengths = {n: float(np.linalg.norm(joint.origin[:3, 3])) for n, joint in model.joints.items()}
     size = max(sum(x for x in lengths.values() if x <= _LONGEST_LINK), _SMALLEST_SIZE)
-    problems = []
     if far := [f'{name!r} ({x:.4g} m)' for name, x in lengths.items() if x > _LONGEST_LINK]:
         message = f'joints lie very far from their parents, as if in millimetres: {listing(far)}'
-        problems.append(Problem('check.millimetres', 'warning', message))
+        yield 'millimetres', message
     if placeholders := _placeholders(links):
-        names = listing(map(repr, placeholders))
-        message = f'inertials look like placeholders, with round and equal moments: {names}'
-        problems.append(Problem('check.placeholder', 'warning', message))
-    problems += _copies(model, {n: link for n, link in links.items() if n not in placeholders})
-    problems += _grams(links, size)
+        message = 'inertials look like placeholders, with round and equal moments'
+        yield 'placeholder', f'{message}: {listing(map(repr, placeholders))}'
+    yield from _copies(model, {n: link for n, link in links.items() if n not in placeholders})
+    yield from _grams(links, size)
     for name, link in links.items():
-        problems += _lengths(name, link, size, judge_tensor=name not in placeholders)
-    return problems
+        if (distance := np.linalg.norm(link.com)) > max(2 * size, 3.0):
+            message = f'the centre of mass of link {name!r} is {distance:.4g} m from its origin'
+            yield 'millimetres', f'{message}: are these millimetres?'
+        if name not in placeholders and _gyration(link) > max(size, 1.0):
+            cause = f'the tensor of link {name!r} spreads its mass over {_gyration(link):.3g} m'
+            question = 'is it in grams or millimetres (kg·mm², g·mm²) instead of kg·m²?'
+            yield 'tensor', f'{cause}, more than the whole robot: {question}'
 
 
 def _gyration(link: Inertia) -> float:
@@ -62,7 +70,7 @@ def _placeholders(links: dict[str, Inertia]) -> list[str]:
     return names
 
 
-def _copies(model: Model, links: dict[str, Inertia]) -> Iterator[Problem]:
+def _copies(model: Model, links: dict[str, Inertia]) -> _Findings:
     """Fingers and legs repeat side by side, but not one after the other."""
     total = sum(link.mass for link in links.values())
     groups: dict[bytes, list[str]] = {}
@@ -72,12 +80,11 @@ def _copies(model: Model, links: dict[str, Inertia]) -> Iterator[Problem]:
     for names in groups.values():
         in_series = any(j.parent in names and j.child in names for j in model.joints.values())
         if len(names) >= 3 and in_series:
-            shared = listing(map(repr, names))
-            message = f'links share one inertial, centred on their origin: {shared}'
-            yield Problem('check.placeholder', 'warning', f'{message}; is it a placeholder?')
+            message = 'links share one inertial, centred on their origin'
+            yield 'placeholder', f'{message}: {listing(map(repr, names))}; is it a placeholder?'
 
 
-def _grams(links: dict[str, Inertia], size: float) -> Iterator[Problem]:
+def _grams(links: dict[str, Inertia], size: float) -> _Findings:
     total = sum(link.mass for link in links.values())
     suspects = []
     for name, link in links.items():
@@ -89,21 +96,9 @@ def _grams(links: dict[str, Inertia], size: float) -> Iterator[Problem]:
             suspects.append(f'{name!r} ({link.mass:g} kg)')
     if suspects:
         message = 'links are too heavy for their tensors or their neighbours, as if in grams'
-        yield Problem('check.grams', 'warning', f'{message}: {listing(suspects)}')
+        yield 'grams', f'{message}: {listing(suspects)}'
     elif total > min(_TOO_HEAVY_FOR_ITS_SIZE * size**3, 2500.0 * size):
-        message = f'{total:.5g} kg is heavy for a robot of about {size:.2g} m: are these grams?'
-        yield Problem('check.grams', 'warning', message)
-
-
-def _lengths(name: str, link: Inertia, size: float, judge_tensor: bool) -> Iterator[Problem]:
-    distance = float(np.linalg.norm(link.com))
-    if distance > max(2 * size, 3.0):
-        message = f'the centre of mass of link {name!r} is {distance:.4g} m from its origin'
-        yield Problem('check.millimetres', 'warning', f'{message}: are these millimetres?')
-    if judge_tensor and _gyration(link) > max(size, 1.0):
-        yield Problem(
-            'check.tensor',
-            'warning',
-            f'the tensor of link {name!r} spreads its mass over {_gyration(link):.3g} m, more than '
-            'the whole robot: is it in grams or millimetres (kg·mm², g·mm²) instead of kg·m²?',
+        yield (
+            'grams',
+            f'{total:.5g} kg is heavy for a robot of about {size:.2g} m: are these grams?',
         )

@@ -74,14 +74,9 @@ def checked_pose(name: str, value: ArrayLike) -> Array:
     """
     matrix = finite_array(name, value, (4, 4))
     rotation = matrix[:3, :3]
-    is_rigid = (
-        np.allclose(rotation.T @ rotation, np.eye(3), rtol=0.0, atol=1e-6)
-        and np.linalg.det(rotation) > 0.0
-        and np.allclose(matrix[3], (0.0, 0.0, 0.0, 1.0), rtol=0.0, atol=1e-12)
-    )
-    if not is_rigid:
-        raise ArgumentError(
-            f'{name} is not a rigid pose: it needs a rotation in its upper left 3x3 block '
-            'and 0 0 0 1 in its last row'
-        )
+    is_orthogonal = np.abs(rotation.T @ rotation - np.eye(3)).max() <= 1e-6
+    is_affine = np.abs(matrix[3] - (0.0, 0.0, 0.0, 1.0)).max() <= 1e-12
+    if not (is_orthogonal and is_affine and np.linalg.det(rotation) > 0.0):
+        needs = 'a rotation in its upper left 3x3 block and 0 0 0 1 in its last row'
+        raise ArgumentError(f'{name} is not a rigid pose: it needs {needs}')
     return matrix

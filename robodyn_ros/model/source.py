@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from robodyn_ros._util.optional import require
 from robodyn_ros._util.text import decode
 from robodyn_ros.errors import ArgumentError, DescriptionError
 from robodyn_ros.model.bounds import MOST_BYTES, require_within
@@ -70,13 +71,7 @@ def description_text(content: str | bytes) -> str:
 
 def _expand_xacro(path: Path, arguments: Mapping[str, str]) -> str:
     try:
-        import xacro
-    except ImportError:
-        raise DescriptionError(
-            f'{path.name} needs xacro: `sudo apt install ros-$ROS_DISTRO-xacro` '
-            'or `pip install xacro`'
-        ) from None
-    try:
+        xacro = require('xacro', 'without ros-$ROS_DISTRO-xacro, it')
         mappings = {name: str(value) for name, value in arguments.items()}
         return str(xacro.process_file(str(path), mappings=mappings).toxml())
     except Exception as error:  # Expressions in the file can raise anything.

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
 
 from robodyn_ros.errors import DescriptionError, listing, unknown
 from robodyn_ros.model.bounds import LARGEST_NUMBER
@@ -28,40 +29,28 @@ def walk(links: Collection[str], joints: Iterable[Joint]) -> tuple[str, list[Joi
         for link in (joint.parent, joint.child):
             if link not in links:
                 raise DescriptionError(f'joint {joint.name!r}: {unknown("link", link, links)}')
-        if joint.child in joint_above:
-            raise DescriptionError(
-                f'link {joint.child!r} has two parents, through joints '
-                f'{joint_above[joint.child].name!r} and {joint.name!r}: '
-                'a closed loop is not a tree'
-            )
-        joint_above[joint.child] = joint
+        if (first := joint_above.setdefault(joint.child, joint)) is not joint:
+            cause = f'two parents, through joints {first.name!r} and {joint.name!r}'
+            raise DescriptionError(f'link {joint.child!r} has {cause}: a closed loop is not a tree')
         joints_below[joint.parent].append(joint)
 
     roots = [link for link in links if link not in joint_above]
     if len(roots) > 1:
         names = listing(map(repr, roots))
         raise DescriptionError(f'links {names} have no parent joint: a robot has one root link')
+    try:
+        TopologicalSorter({link: [joint.parent] for link, joint in joint_above.items()}).prepare()
+    except CycleError as error:
+        cycle = error.args[1][:0:-1]  # From child to parent, and without the repeated link.
+        names = listing(repr(joint_above[link].name) for link in cycle)
+        message = f'joints {names} form a cycle through links {listing(map(repr, cycle))}'
+        raise DescriptionError(message) from None
     ordered: list[Joint] = []
-    pending = joints_below[roots[0]][::-1] if roots else []
+    pending = joints_below[roots[0]][::-1]
     while pending:
         ordered.append(pending.pop())
         pending += joints_below[ordered[-1].child][::-1]
-    if len(ordered) < len(joint_above):
-        reached = {joint.child for joint in ordered}
-        raise _cycle_error(next(link for link in joint_above if link not in reached), joint_above)
     return roots[0], ordered
-
-
-def _cycle_error(link: str, joint_above: Mapping[str, Joint]) -> DescriptionError:
-    path: dict[str, Joint] = {}
-    while link not in path:
-        path[link] = joint_above[link]
-        link = path[link].parent
-    cycle = list(path.values())[list(path).index(link) :]
-    return DescriptionError(
-        f'joints {listing(repr(joint.name) for joint in cycle)} form a cycle '
-        f'through links {listing(repr(joint.child) for joint in cycle)}'
-    )
 
 
 def follow(joint: Joint, joints: Mapping[str, Joint]) -> Mimic:

@@ -19,17 +19,15 @@ class ElementReader:
 
     Args:
         element: Its element, which is kept as `element`. Its name is kept as `name`.
-        language: 'urdf' or 'sdf', with which the codes of its problems start.
         problems: The list to which `note` adds.
 
     Raises:
         DescriptionError: The element has no name, or one that is too long.
     """
 
-    def __init__(self, element: Element, language: str, problems: list[Problem]) -> None:
+    def __init__(self, element: Element, problems: list[Problem]) -> None:
         self.element = element
         self.name = element.get('name')
-        self._language = language
         self._problems = problems
         if not self.name:
             raise DescriptionError(f'line {element.line}: a <{element.tag}> has no name')
@@ -58,7 +56,7 @@ class ElementReader:
             at: The inner element whose line is given, if not this one's own.
             severity: `info` where the result does not suffer.
         """
-        self._problems.append(Problem(f'{self._language}.{code}', severity, self._about(cause, at)))
+        self._problems.append(Problem(code, severity, self._about(cause, at)))
 
     def child(self, tag: str, parent: Element | None = None) -> Element:
         """Find the first child with a tag, and warn if there is a second.
@@ -171,15 +169,12 @@ def bounded_name(element: Element, name: str) -> str:
     return name
 
 
-def readers_of(
-    parent: Element, tag: str, language: str, problems: list[Problem]
-) -> dict[str, ElementReader]:
+def readers_of(parent: Element, tag: str, problems: list[Problem]) -> dict[str, ElementReader]:
     """Make a reader for each link, joint or frame of a description.
 
     Args:
         parent: The <robot> or <model>. Only its direct children count.
         tag: Which children to take.
-        language: 'urdf' or 'sdf', with which the codes of problems start.
         problems: The list to which the readers add.
 
     Returns:
@@ -192,18 +187,17 @@ def readers_of(
     require_within(f'{tag}s', len(elements), MOST_PARTS)
     readers: dict[str, ElementReader] = {}
     for element in elements:
-        reader = ElementReader(element, language, problems)
+        reader = ElementReader(element, problems)
         if readers.setdefault(reader.name, reader) is not reader:
             raise reader.error(f'duplicate name: an earlier {tag} has it too')
     return readers
 
 
-def leftover_xacro(root: Element, language: str) -> list[Problem]:
+def leftover_xacro(root: Element) -> list[Problem]:
     """Warn of `xacro:` elements, which are ignored here as urdfdom ignores them.
 
     Args:
         root: The description's root element.
-        language: 'urdf' or 'sdf', with which the problem's code starts.
 
     Returns:
         One warning that names the first few, or an empty list.
@@ -213,4 +207,4 @@ def leftover_xacro(root: Element, language: str) -> list[Problem]:
         return []
     places = listing((f'<{element.tag}> on line {element.line}' for element in found), most=3)
     message = f'leftover xacro is ignored, with all that it would add ({places}): {XACRO_ADVICE}'
-    return [Problem(f'{language}.xacro', 'warning', message)]
+    return [Problem('xacro', 'warning', message)]

@@ -46,10 +46,10 @@ def read_sdf(text: str, floating_base: bool = False) -> Model:
             The message names the element and the cause.
     """
     sdf = parse_document(text, keep_text=True)
-    problems = leftover_xacro(sdf, 'sdf')
+    problems = leftover_xacro(sdf)
     model = _only_model(sdf, problems)
     link_readers, joint_readers, frame_readers = (
-        readers_of(model.element, tag, 'sdf', problems) for tag in ('link', 'joint', 'frame')
+        readers_of(model.element, tag, problems) for tag in ('link', 'joint', 'frame')
     )
     if not link_readers:
         raise model.error('it has no <link>')
@@ -97,7 +97,7 @@ def _only_model(sdf: Element, problems: list[Problem]) -> ElementReader:
     if len(models) != 1:
         names = listing(repr(model.get('name')) for model in models)
         raise DescriptionError(f'the SDF must hold one <model>, but its models are: {names}')
-    model = ElementReader(models[0], 'sdf', problems)
+    model = ElementReader(models[0], problems)
     _refuse(model.element, 'model', 'include')
     if _flag(model, model.element, 'static'):
         model.note('ignored', '<static> is ignored: its joints move')
@@ -108,10 +108,9 @@ def _refuse(parent: Element, *tags: str) -> None:
     for child in parent.children:
         if child.tag in tags:
             name = f' name="{child.attributes["name"]:.80}"' if 'name' in child.attributes else ''
-            raise DescriptionError(
-                f'line {child.line}: <{child.tag}{name}> inside <{parent.tag}> is not supported: '
-                'give one <model> that has all its links and joints written out'
-            )
+            cause = f'<{child.tag}{name}> inside <{parent.tag}> is not supported'
+            advice = 'give one <model> that has all its links and joints written out'
+            raise DescriptionError(f'line {child.line}: {cause}: {advice}')
 
 
 def _flag(reader: ElementReader, parent: Element, tag: str, default: str = 'false') -> bool:

@@ -14,6 +14,7 @@ from robodyn_ros.model.poses import inverse, pose, rotation_from_rpy
 
 MODEL = '__model__'
 _Frame = ElementReader  # A frame is known by the reader of its element.
+_Step = Callable[[_Frame], _Frame]
 
 
 def is_true(reader: ElementReader, element: Element, text: str) -> bool:
@@ -160,15 +161,12 @@ class SdfFrames:
 
 def link_name(joint: ElementReader, tag: str) -> str:
     """Read a joint's <parent> or <child>, as `tag` says. Raise DescriptionError if it is empty."""
-    name = joint.child(tag).text
-    if not name:
+    if not (name := joint.child(tag).text):
         raise joint.error(f'<{tag}> is missing')
     return name
 
 
-def _chain(
-    start: _Frame, following: Callable[[_Frame], _Frame], known: Container[_Frame], how: str
-) -> list[_Frame]:
+def _chain(start: _Frame, following: _Step, known: Container[_Frame], how: str) -> list[_Frame]:
     """The frames from `start` up to the first that is `known`."""
     path = {start: None}  # An ordered set.
     frame = start

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 from robodyn_ros.errors import Problem, unknown
@@ -10,6 +11,8 @@ from robodyn_ros.model.bounds import MOST_PARTS, require_within
 from robodyn_ros.model.formats.elements import ElementReader
 from robodyn_ros.model.formats.xml_document import Element
 from robodyn_ros.model.joints import Joint, Mimic
+
+_REDUCTION_TAGS = ('mechanicalReduction', 'mechanical_reduction')
 
 
 class _Gear(NamedTuple):
@@ -44,7 +47,7 @@ def couple_by_transmissions(
     require_within('transmissions', len(elements), MOST_PARTS)
     gears: dict[str, dict[str, _Gear]] = defaultdict(dict)
     for element in elements:
-        reader = ElementReader(element, 'urdf', problems)
+        reader = ElementReader(element, problems)
         kinds = [reader.child(tag).text for tag in ('type', 'plugin')]
         kind = next(filter(None, kinds), element.get('type'))
         if kind.rpartition('/')[2] != 'SimpleTransmission':
@@ -78,12 +81,8 @@ def _read_gear(reader: ElementReader, joints: Mapping[str, Joint]) -> tuple[str,
     if name not in moving:
         raise reader.error(unknown('moving joint', name, moving), joint)
     # The PR2's files, ros_control and ros2_control each have their own place for it.
-    stated = [
-        found
-        for parent in (actuator, joint, reader.element)
-        for tag in ('mechanicalReduction', 'mechanical_reduction')
-        for found in parent.find_all(tag)
-    ]
+    places = product((actuator, joint, reader.element), _REDUCTION_TAGS)
+    stated = [found for parent, tag in places for found in parent.find_all(tag)]
     reduction = reader.content(stated[0], 1.0)[0] if stated else 1.0
     if reduction == 0.0:
         raise reader.error('its reduction is zero', stated[0])

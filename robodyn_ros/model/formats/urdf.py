@@ -40,15 +40,15 @@ def read_urdf(text: str, floating_base: bool = False, transmissions: bool = Fals
     if robot.tag != 'robot':
         hint = ': load SDF with Robot.from_sdf' if robot.tag == 'sdf' else ''
         raise DescriptionError(f'this is not a URDF: its root is <{robot.tag}>, not <robot>{hint}')
-    problems = leftover_xacro(robot, 'urdf')
+    problems = leftover_xacro(robot)
     advice = f' (it holds xacro elements: {XACRO_ADVICE})' if problems else ''
 
     if robot.get('version', '1.0').strip() == '1.0':
         problems += _resolve_quaternions(robot)
-    links = {x.name: _read_link(x) for x in readers_of(robot, 'link', 'urdf', problems).values()}
+    links = {x.name: _read_link(x) for x in readers_of(robot, 'link', problems).values()}
     if not links:
         raise DescriptionError(f'the URDF has no <link>{advice}')
-    joints = {x.name: _read_joint(x) for x in readers_of(robot, 'joint', 'urdf', problems).values()}
+    joints = {x.name: _read_joint(x) for x in readers_of(robot, 'joint', problems).values()}
     if transmissions:
         joints = couple_by_transmissions(robot, joints, problems)
     try:
@@ -71,7 +71,7 @@ def _resolve_quaternions(robot: Element) -> list[Problem]:
         '1.0 file. Here it counts where there is no rpy, so ROS may see another robot: '
         'write rpy alone (a later version stops robot_state_publisher on Humble to Kilted)'
     )
-    return [Problem('urdf.version', 'warning', message)] if lines else []
+    return [Problem('version', 'warning', message)] if lines else []
 
 
 def _origin(reader: ElementReader, parent: Element | None = None) -> Array:
@@ -113,6 +113,8 @@ def _read_joint(joint: ElementReader) -> Joint:
         for mimic in joint.element.find_all('mimic'):
             joint.note('mimic', 'a fixed joint stays fixed despite <mimic>', mimic, 'info')
         return Joint(joint.name, 'fixed', parent, child, _origin(joint))
+    if kind == 'universal':
+        joint.required('xyz', joint.child('axis2'))
     dynamics = joint.child('dynamics')
     return Joint(
         joint.name,
@@ -121,7 +123,7 @@ def _read_joint(joint: ElementReader) -> Joint:
         child,
         _origin(joint),
         axis=(1.0, 0.0, 0.0) if kind in QUATERNION_KINDS else _read_axis(joint, 'axis'),
-        second_axis=_read_second_axis(joint) if kind == 'universal' else {},
+        second_axis={'axis': _read_axis(joint, 'axis2')} if kind == 'universal' else {},
         limits=_read_limits(joint, has_range=kind in ('revolute', 'prismatic', 'universal')),
         mimic=_read_mimic(joint),
         damping=joint.number(dynamics, 'damping'),
@@ -132,11 +134,6 @@ def _read_joint(joint: ElementReader) -> Joint:
 def _read_axis(joint: ElementReader, tag: str) -> tuple[float, ...]:
     element = joint.child(tag)
     return joint.direction(element, joint.numbers(element, 'xyz', 1.0, 0.0, 0.0))
-
-
-def _read_second_axis(joint: ElementReader) -> dict[str, tuple[float, ...]]:
-    joint.required('xyz', joint.child('axis2'))
-    return {'axis': _read_axis(joint, 'axis2')}
 
 
 def _read_limits(joint: ElementReader, has_range: bool) -> Limits:

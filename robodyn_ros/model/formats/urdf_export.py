@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,12 +14,7 @@ from robodyn_ros.model.model import Model
 _ATTRIBUTE = re.compile(r"""([^\s=<"']+)\s*=\s*(["'])(.*?)\2""", re.DOTALL)
 _NO_ROTATION = {'rpy': '0 0 0', 'quat_xyzw': '0 0 0 1'}
 _Attributes = Mapping[str, str]
-
-
-class _Edit(NamedTuple):
-    start: int
-    end: int
-    text: str
+_Edit = tuple[int, int, str]  # What replaces the text from one index up to another.
 
 
 def updated_urdf(original: bytes, model: Model) -> bytes:
@@ -53,9 +47,9 @@ def updated_urdf(original: bytes, model: Model) -> bytes:
 
     pieces = []
     done = 0
-    for edit in sorted(edits, key=lambda edit: edit.start):
-        pieces += [text[done : edit.start], edit.text]
-        done = edit.end
+    for start, end, replacement in sorted(edits, key=lambda edit: edit[0]):
+        pieces += [text[done:start], replacement]
+        done = end
     mark, encoding = find_encoding(original)
     return mark + ''.join([*pieces, text[done:]]).encode(encoding)
 
@@ -107,10 +101,10 @@ def _attribute_edits(text: str, element: Element, attributes: _Attributes) -> It
     for found in _ATTRIBUTE.finditer(text, *element.opening):
         end = found.end()
         if found[1] in attributes:
-            yield _Edit(*found.span(3), attributes[found[1]])
+            yield (*found.span(3), attributes[found[1]])
     for key, value in attributes.items():
         if key not in element.attributes:
-            yield _Edit(end, end, f' {key}="{value}"')
+            yield end, end, f' {key}="{value}"'
 
 
 def _insertion(text: str, parent: Element, lines: list[str]) -> _Edit:
@@ -122,8 +116,8 @@ def _insertion(text: str, parent: Element, lines: list[str]) -> _Edit:
         inner = _line_start(text, parent.children[0].opening[0])
     added = ''.join(inner + line if inner else line.strip() for line in lines)
     if text.endswith('/>', start, end):
-        return _Edit(end - 2, end, f'>{added}{outer}</{parent.tag}>')
-    return _Edit(end, end, added)
+        return end - 2, end, f'>{added}{outer}</{parent.tag}>'
+    return end, end, added
 
 
 def _line_start(text: str, place: int) -> str:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import html
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
@@ -63,11 +64,9 @@ class Element:
 
     def descendants(self) -> Iterator[Element]:
         """Every element inside this one, at any depth, in the order of the text."""
-        pending = self.children[::-1]
-        while pending:
-            element = pending.pop()
-            yield element
-            pending += element.children[::-1]
+        for child in self.children:
+            yield child
+            yield from child.descendants()
 
 
 class _RootClosed(Exception):
@@ -124,15 +123,13 @@ def parse_document(text: str, keep_text: bool = False) -> Element:
     parser.CharacterDataHandler = lambda data: open_elements[-1].pieces.append(data)
     parser.buffer_text = True
     try:
-        parser.Parse(''.join(_repaired(text, keep_text)), True)
-    except _RootClosed:
-        pass
+        with suppress(_RootClosed):
+            parser.Parse(''.join(_repaired(text, keep_text)), True)
     except expat.ExpatError as error:
         inner = open_elements[-1]
         place = f', inside <{inner.tag}> of line {inner.line}' if inner is not document else ''
-        raise DescriptionError(
-            f'line {error.lineno}: the XML is broken: {expat.ErrorString(error.code)}{place}'
-        ) from None
+        cause = f'the XML is broken: {expat.ErrorString(error.code)}{place}'
+        raise DescriptionError(f'line {error.lineno}: {cause}') from None
     return document.children[0]
 
 
