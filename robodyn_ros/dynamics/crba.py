@@ -1,6 +1,6 @@
 """The mass matrix by the composite-rigid-body algorithm."""
 
-from robodyn_ros.dynamics.friction import rotor_mass_matrix
+from robodyn_ros.dynamics.friction import drive_matrix
 from robodyn_ros.dynamics.kinematics import joint_columns, relative_poses
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.regrouping import regrouped_inertias
@@ -23,7 +23,7 @@ def mass_matrix(mechanism: Mechanism, q: Scalars) -> list[list[Scalar]]:
     bodies = mechanism.tree.bodies
     relative = relative_poses(mechanism, q)
     composites = regrouped_inertias(mechanism)
-    matrix = rotor_mass_matrix(mechanism)
+    matrix = drive_matrix(mechanism.tree, [x.rotor_inertia for x in mechanism.drives.values()])
     for body in reversed(bodies):
         columns = joint_columns(body)
         for number, (row, motion) in enumerate(columns):

@@ -10,16 +10,27 @@ from robodyn_ros.dynamics.rnea import inverse_dynamics
 from robodyn_ros.dynamics.scalars import Scalar, Scalars, reciprocal
 
 
-def forward_dynamics(
-    mechanism: Mechanism,
-    q: Scalars,
-    v: Scalars,
-    tau: Scalars,
-    given: Mapping[int, Scalar] | None = None,
-) -> list[Scalar]:
+def forward_dynamics(mechanism: Mechanism, q: Scalars, v: Scalars, tau: Scalars) -> list[Scalar]:
     """Compute the accelerations that torques cause.
 
         a = M(q)⁻¹ (tau - C(q, v) v - g(q) - friction - springs)
+
+    Args:
+        mechanism: The robot's tree and values.
+        q: Positions in rad or m, length nq.
+        v: Velocities in rad/s or m/s, length nv.
+        tau: Joint torques in N·m or N, length nv.
+
+    Returns:
+        Accelerations in rad/s² or m/s², length nv.
+    """
+    return hybrid_dynamics(mechanism, q, v, tau, {})[0]
+
+
+def hybrid_dynamics(
+    mechanism: Mechanism, q: Scalars, v: Scalars, tau: Scalars, given: Mapping[int, Scalar]
+) -> tuple[list[Scalar], list[Scalar]]:
+    """Complete a and tau, from the accelerations of some joints and the torques of the others.
 
     A plain tree takes the articulated-body algorithm. Mimic joints, coupled drives and given
     accelerations need the mass matrix to be factorized.
@@ -28,15 +39,14 @@ def forward_dynamics(
         mechanism: The robot's tree and values.
         q: Positions in rad or m, length nq.
         v: Velocities in rad/s or m/s, length nv.
-        tau: Joint torques in N·m or N, length nv.
+        tau: Joint torques in N·m or N, length nv. Those of `given` coordinates are ignored.
         given: By index into v, accelerations in rad/s² or m/s² that hold whatever the torque.
 
     Returns:
-        Accelerations in rad/s² or m/s², length nv.
+        All accelerations, and all torques, each of length nv.
     """
     if not (given or mechanism.tree.is_coupled):
-        return articulated_body(mechanism, q, v, tau)
-    given = given or {}
+        return articulated_body(mechanism, q, v, tau), list(tau)
     a = [given.get(index, 0.0) for index in range(mechanism.tree.nv)]
     free = [index for index in range(mechanism.tree.nv) if index not in given]
     bias = inverse_dynamics(mechanism, q, v, a)
@@ -49,25 +59,6 @@ def forward_dynamics(
     )
     for index, value in zip(free, solution, strict=True):
         a[index] = value
-    return a
-
-
-def hybrid_dynamics(
-    mechanism: Mechanism, q: Scalars, v: Scalars, tau: Scalars, given: Mapping[int, Scalar]
-) -> tuple[list[Scalar], list[Scalar]]:
-    """Complete a and tau, from the accelerations of some joints and the torques of the others.
-
-    Args:
-        mechanism: The robot's tree and values.
-        q: Positions in rad or m, length nq.
-        v: Velocities in rad/s or m/s, length nv.
-        tau: Joint torques in N·m or N, length nv. Those of `given` coordinates are ignored.
-        given: By index into v, accelerations in rad/s² or m/s² that hold whatever the torque.
-
-    Returns:
-        All accelerations, and all torques, each of length nv.
-    """
-    a = forward_dynamics(mechanism, q, v, tau, given)
     needed = inverse_dynamics(mechanism, q, v, a) if given else tau
     return a, [needed[index] if index in given else x for index, x in enumerate(tau)]
 

@@ -14,7 +14,7 @@ from robodyn_ros.dynamics.kinematics import combine, joint_position
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.scalars import Scalar, Scalars, magnitude, maximum, minimum, tanh
 from robodyn_ros.model.drive import DRIVE_TERMS, Drive, coefficients_of
-from robodyn_ros.model.tree import Body
+from robodyn_ros.model.tree import Body, Tree
 
 _CREEP = 1e-12  # rad/s; stands in for rest where a torque is divided by the speed.
 
@@ -126,12 +126,14 @@ def unit_spring(mechanism: Mechanism, body: Body, q: Scalars) -> tuple[Scalar, S
     return JOINT_TYPES[body.kind].spring(stretch)
 
 
-def rotor_mass_matrix(mechanism: Mechanism) -> list[list[Scalar]]:
-    """Compute the rotors' nv x nv share of the mass matrix, Rᵀ diag(rotor_inertia) R, in kg·m²."""
-    matrix = [[0.0] * mechanism.tree.nv for _ in range(mechanism.tree.nv)]
-    for body in mechanism.tree.bodies:
-        rotor_inertia = mechanism.drives[body.index].rotor_inertia
+def drive_matrix(tree: Tree, weights: Scalars) -> list[list[Scalar]]:
+    """Compute Rᵀ diag(weights) R, an nv x nv matrix, from a weight for each body's drives.
+
+    Rotor inertias give the rotors' share of the mass matrix, and dampings the damping matrix.
+    """
+    matrix = [[0.0] * tree.nv for _ in range(tree.nv)]
+    for body, weight in zip(tree.bodies, weights, strict=True):
         for ratios in body.drives:
             for (row, row_ratio), (column, column_ratio) in product(ratios, repeat=2):
-                matrix[row][column] += rotor_inertia * (row_ratio * column_ratio)
+                matrix[row][column] += weight * (row_ratio * column_ratio)
     return matrix

@@ -38,13 +38,10 @@ class Mechanism:
     def unpack(cls, tree: Tree, parameters: Scalars) -> Mechanism:
         """Build a mechanism from a model's tree and what `pack` gives, or symbols for that."""
         remaining = iter(parameters)
-
-        def take(count: int) -> list[Scalar]:
-            return list(islice(remaining, count))
-
-        gravity = Vector(*take(3))
-        base = Transform.from_rows(take(12))
-        inertias = [RigidInertia.from_parameters(take(10)) for _ in range(len(tree.bodies) + 1)]
+        gravity = Vector(*islice(remaining, 3))
+        base = Transform.from_rows([*islice(remaining, 12)])
+        rows = ([*islice(remaining, 10)] for _ in range(len(tree.bodies) + 1))
+        inertias = list(map(RigidInertia.from_parameters, rows))
         indices = [body.index for body in tree.bodies]
         positions = {index: next(remaining) for index in indices}
         drives = {i: Drive(**{name: next(remaining) for name in TORQUE_FIELDS}) for i in indices}

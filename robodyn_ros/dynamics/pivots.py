@@ -46,9 +46,8 @@ def massless_coordinates(matrix: Array, floors: Array) -> list[int]:
         Indices of the matrix's rows. There are none if it is regular.
     """
     margin = 100.0 * np.abs(floors)
-    alone = np.flatnonzero(np.abs(np.diag(matrix)) <= margin)
-    if alone.size:
-        return [int(coordinate) for coordinate in alone]
+    if alone := np.flatnonzero(np.abs(np.diag(matrix)) <= margin).tolist():
+        return list(alone)
     scale = 1.0 / np.sqrt(np.maximum(margin, np.abs(np.diag(matrix)) * _ROUNDING))
     inertias, motions = np.linalg.eigh(matrix * np.outer(scale, scale))
     shares = np.abs(motions[:, np.abs(inertias) <= 1.0]).sum(axis=1)

@@ -5,7 +5,7 @@ NumPy's functions hand a symbol to its method of the same name. Algorithms never
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,20 +15,9 @@ Scalar: TypeAlias = float
 Scalars: TypeAlias = Sequence[Scalar]
 """A flat vector, such as q, v or a."""
 
-
-def sin(x: Any) -> Scalar:
-    """Return the sine of an angle in rad."""
-    return math.sin(x) if isinstance(x, float) else np.sin(x)
-
-
-def cos(x: Any) -> Scalar:
-    """Return the cosine of an angle in rad."""
-    return math.cos(x) if isinstance(x, float) else np.cos(x)
-
-
-def tanh(x: Any) -> Scalar:
-    """Return the hyperbolic tangent, which serves as a smooth sign."""
-    return math.tanh(x) if isinstance(x, float) else np.tanh(x)
+sin: Callable[[Scalar], Scalar] = np.sin
+cos: Callable[[Scalar], Scalar] = np.cos
+tanh: Callable[[Scalar], Scalar] = np.tanh
 
 
 def sqrt(x: Any) -> Scalar:

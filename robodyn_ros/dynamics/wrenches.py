@@ -27,10 +27,8 @@ def body_wrenches(model: Model, wrenches: Mapping[str, ArrayLike]) -> Array:
     """
     if not isinstance(wrenches, Mapping):
         raise ArgumentError(f'wrenches must be {{link: six-vector}}, not {type(wrenches).__name__}')
-    arrays = {
-        f'wrenches[{link!r}]': vector_or_rows(f'wrenches[{link!r}]', value, 6)
-        for link, value in wrenches.items()
-    }
+    named = {f'wrenches[{link!r}]': value for link, value in wrenches.items()}
+    arrays = {name: vector_or_rows(name, value, 6) for name, value in named.items()}
     total = np.zeros((*batch_shape(arrays), 6 * (len(model.tree.bodies) + 1)))
     for link, (name, wrench) in zip(wrenches, arrays.items(), strict=True):
         require_finite(name, wrench)

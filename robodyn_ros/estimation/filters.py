@@ -117,8 +117,7 @@ def low_pass(values: Array, step: float, cutoff: float) -> Array:
     sections = signal.butter(_ORDER, 2 * min(cutoff * step, _HIGHEST_CUTOFF), output='sos')
     # SciPy pads by 15 samples, too few for the filter to settle in a fast log.
     padding = min(max(round(2 / (cutoff * step)), 15), len(values) - 1)
-    filtered: Array = signal.sosfiltfilt(sections, values, axis=0, padlen=padding)
-    return filtered
+    return np.asarray(signal.sosfiltfilt(sections, values, axis=0, padlen=padding))
 
 
 def _smooth(log: Log, step: float, cutoff: float, trim: float, thin: bool) -> SmoothMotion:

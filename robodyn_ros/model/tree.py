@@ -82,6 +82,15 @@ class Tree:
         return len(coordinates) > self.nv or any(b.drive_ratios != b.ratios for b in self.bodies)
 
     @property
+    def drive_ratios(self) -> Array:
+        """The speed of each body's drive for a unit of each entry of v, shape (bodies, nv)."""
+        ratios = np.zeros((len(self.bodies), self.nv))
+        for row, body in zip(ratios, self.bodies, strict=True):
+            for coordinate, ratio in body.drive_ratios:
+                row[coordinate] += ratio
+        return ratios
+
+    @property
     def depths(self) -> list[int]:
         """By body index, how many bodies lead from the root to it."""
         depths = [0]

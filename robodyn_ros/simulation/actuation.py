@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -14,14 +15,7 @@ from robodyn_ros.simulation import actuators as kinds
 from robodyn_ros.simulation.actuators import Actuator, Motor, Servo, Setpoint
 from robodyn_ros.simulation.plant import ActuatedAxis, ActuatorMode, Ratings, Setup
 
-_MODES: dict[type[Actuator], ActuatorMode] = {
-    kinds.Passive: 'passive',
-    kinds.Locked: 'locked',
-    kinds.Velocity: 'velocity',
-    kinds.Acceleration: 'acceleration',
-    kinds.Servo: 'servo',
-    kinds.Motor: 'motor',
-}
+_KINDS = (kinds.Passive, kinds.Locked, kinds.Velocity, kinds.Acceleration, Servo, Motor)
 
 
 class Actuation:
@@ -127,10 +121,10 @@ def _evaluate(joint: str, command: Setpoint, times: Array) -> Array | float:
 
 
 def _mode(joint: Joint, actuator: Actuator) -> ActuatorMode:
-    mode = _MODES.get(type(actuator))
-    if mode is None:
-        valid = ', '.join(f'{kind.__name__}(…)' for kind in _MODES)
+    if type(actuator) not in _KINDS:
+        valid = ', '.join(f'{kind.__name__}(…)' for kind in _KINDS)
         raise ArgumentError(f'joint {joint.name!r}: {actuator!r:.60} is none of {valid}')
+    mode = cast(ActuatorMode, type(actuator).__name__.lower())
     if joint.is_compound and mode not in ('passive', 'locked'):
         raise ArgumentError(
             f'joint {joint.name!r} has several coordinates: it takes torques, Passive or Locked'

@@ -189,7 +189,8 @@ def respond(
         rates.append(voltage / (rating.inductance + h * rating.resistance))
     if setup.energy_balance:
         applied = [x - m * dv for x, m, dv in zip(torques, added_inertia, a, strict=True)]
-        lost = drive_torques(_losses_only(mechanism, lossy), q, v, a)
+        stored = drive_torques(mechanism.with_scaled_drives(damping=0.0, friction=0.0), q, v, a)
+        lost = add_scaled(drive_torques(lossy, q, v, a), stored, -1.0)
         v_mean = add_scaled(v, a, 0.5 * h)
         rates += [sum(map(operator.mul, torque, v_mean), 0.0) for torque in (applied, lost)]
     return Response(rates, torques, currents)
@@ -238,15 +239,6 @@ def _with_implicit_springs(mechanism: Mechanism, added_inertia: Scalars, h: Scal
         damping = drive.damping + h * drive.stiffness
         inertia = drive.rotor_inertia + h * h * drive.stiffness + added
         drives[body.index] = replace(drive, damping=damping, rotor_inertia=inertia)
-    return replace(mechanism, drives=drives)
-
-
-def _losses_only(mechanism: Mechanism, lossy: Mechanism) -> Mechanism:
-    """Keep of the drives their damping and friction, with the inertia that those add in `lossy`."""
-    drives = {}
-    for index, drive in lossy.drives.items():
-        added = drive.rotor_inertia - mechanism.drives[index].rotor_inertia
-        drives[index] = replace(drive.scaled(spring=0.0), rotor_inertia=added)
     return replace(mechanism, drives=drives)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Protocol
 
@@ -12,7 +12,6 @@ from robodyn_ros._util.arrays import Array, Indices, finite_number
 from robodyn_ros.errors import ArgumentError, Problem, StepLimitError
 from robodyn_ros.kernels.kernel import BoundKernel
 from robodyn_ros.model.joints import Joint
-from robodyn_ros.model.tree import Tree
 from robodyn_ros.simulation.actuation import Actuation
 from robodyn_ros.simulation.plant import PRESCRIBED, Ratings, Setup
 from robodyn_ros.simulation.results import EnergyBalance, EnergyRows, Schedule, Simulation
@@ -40,10 +39,11 @@ class PlantKernels(Protocol):
         """Raise `SingularMassError` if an entry of v that is not prescribed moves no mass at q."""
 
 
+@dataclass
 class Simulator:
     """Runs one simulation, as often as its accuracy takes, within one budget of steps.
 
-    Args:
+    Attributes:
         kernels: Those of `actuation.model`.
         actuation: The robot with its actuators.
         torque: The given torques.
@@ -52,24 +52,19 @@ class Simulator:
         max_steps: The budget, for all parts of all steps in all runs. None is unlimited.
     """
 
-    def __init__(
-        self,
-        kernels: PlantKernels,
-        actuation: Actuation,
-        torque: TorqueTable | TorqueFunction,
-        schedule: Schedule,
-        start: Array,
-        max_steps: int | None,
-    ) -> None:
-        self._kernels = kernels
-        self._actuation = actuation
-        self._tree = actuation.model.tree
-        self._schedule = schedule
-        self._start = start
-        self._steps_left = math.inf if max_steps is None else finite_number('max_steps', max_steps)
-        self._stiffness = kernels.stiffness(actuation)
-        plant = cache(partial(kernels.plant, actuation.ratings))
-        self._stepper = Stepper(self._tree, actuation, plant, torque, schedule.step)
+    kernels: PlantKernels
+    actuation: Actuation
+    torque: TorqueTable | TorqueFunction
+    schedule: Schedule
+    start: Array
+    max_steps: int | None
+
+    def __post_init__(self) -> None:
+        limit = self.max_steps
+        self._steps_left = math.inf if limit is None else finite_number('max_steps', limit)
+        self._stiffness = self.kernels.stiffness(self.actuation)
+        plant = cache(partial(self.kernels.plant, self.actuation.ratings))
+        self._stepper = Stepper(self.actuation, plant, self.torque, self.schedule.step)
 
     def run(self, refinement: int) -> Simulation:
         """Simulate from the start, in stretches of steps.
@@ -87,11 +82,14 @@ class Simulator:
             StepLimitError: The run does not fit in what is left of the budget.
             SingularMassError: A joint whose motion is not prescribed moves no mass.
         """
-        schedule = self._schedule
-        nq = self._tree.nq
-        state = self._start
-        record = _Record(schedule.rows, self._tree, state)
-        limits = _LimitWatch(self._actuation.model.position_joints())
+        schedule = self.schedule
+        nq = self.actuation.model.tree.nq
+        state = self.start
+        if schedule.rows * (len(state) + 4) > _MOST_VALUES:
+            raise ArgumentError(f'{schedule.rows} rows are too many to keep: raise `every`')
+        kept = np.empty((schedule.rows, len(state)))
+        kept[0] = state
+        limits = _LimitWatch(self.actuation.model.position_joints())
         limits.check(np.zeros(1), state[None, :nq])
         rate, joint = self._stiffness.fastest(state[None, :nq], schedule.step)
         method = StepMethod.for_rate(rate, schedule.step, refinement)
@@ -108,44 +106,44 @@ class Simulator:
                     method = StepMethod.for_rate(rate, schedule.step, refinement)
                     continue
             limits.check(np.multiply(planned + 1, schedule.step), reached[:, :nq])
-            first_kept = -(done + 1) % schedule.every
-            record.add(reached[first_kept :: schedule.every])
+            wanted = reached[-(done + 1) % schedule.every :: schedule.every]
+            kept[1 + done // schedule.every :][: len(wanted)] = wanted
             done += len(reached)
             state = reached[-1] if len(reached) else state
             if len(reached) < len(planned):
                 break
-        if done % schedule.every:
-            record.add(state[None])
+        kept = kept[: replace(schedule, count=done).rows]
+        kept[-1] = state
         if method != StepMethod(refinement) and schedule.count:
             limits.problems.append(_stiffness_problem(rate, joint, method))
-        return self._result(record, done, limits.problems, method.divisions)
+        return self._result(kept, done, limits.problems, method.divisions)
 
     def _spend_steps(self, done: int, method: StepMethod) -> Indices:
         """Take the next stretch of steps from the budget, and return their numbers."""
-        needed = (self._schedule.count - done) * method.divisions
+        needed = (self.schedule.count - done) * method.divisions
         if needed > self._steps_left:
             parts = f' (each step in {method.divisions} parts)' if method.divisions > 1 else ''
             raise StepLimitError(
                 f'the simulation needs {needed} steps{parts}, but max_steps leaves '
                 f'{self._steps_left:.0f}: shorten the duration'
             )
-        count = min(max(_STEPS_AT_ONCE // method.divisions, 1), self._schedule.count - done)
+        count = min(max(_STEPS_AT_ONCE // method.divisions, 1), self.schedule.count - done)
         self._steps_left -= count * method.divisions
         return np.arange(done, done + count)
 
-    def _result(
-        self, record: '_Record', done: int, problems: list[Problem], substeps: int
-    ) -> Simulation:
-        setup = self._actuation.setup
-        schedule = self._schedule
-        q, v, rest = (part[: record.count] for part in record.parts)
-        time = np.minimum(np.arange(record.count) * schedule.every, done) * schedule.step
-        energy = self._kernels.bound('energy').unchecked(q, v)
+    def _result(self, kept: Array, done: int, problems: list[Problem], substeps: int) -> Simulation:
+        setup = self.actuation.setup
+        schedule = self.schedule
+        tree = self.actuation.model.tree
+        q = kept[:, : tree.nq]
+        v = kept[:, tree.nq : tree.nq + tree.nv]
+        time = np.minimum(np.arange(len(q)) * schedule.every, done) * schedule.step
+        energy = self.kernels.bound('energy').unchecked(q, v)
         # A state can be finite and still so large that its energy is not.
         good = _finite_rows(energy)
         if good == 1:  # If the first step failed, the cause may be a singular mass matrix.
             prescribed = [axis.v_index for axis in setup.channels if axis.mode in PRESCRIBED]
-            self._kernels.require_mass(q[0], prescribed)
+            self.kernels.require_mass(q[0], prescribed)
         if done < schedule.count or good < len(time):
             failed = time[good] if good < len(time) else time[-1] + schedule.step
             message = (
@@ -153,16 +151,15 @@ class Simulator:
                 'try a smaller step, and check the torques'
             )
             problems.append(Problem('sim.diverged', 'error', message))
-        time, q, v, rest, energy = (rows[:good] for rows in (time, q, v, rest, energy))
+        time, q, v, kept, energy = (rows[:good] for rows in (time, q, v, kept, energy))
         result = Simulation(time, q, v, energy.view(EnergyRows), problems, substeps)
         if setup.energy_balance:
-            work, dissipated = rest[:, -2:].T.copy()
+            work, dissipated = kept[:, -2:].T.copy()
             residual = energy[:, 2] - energy[:1, 2] - work + dissipated
             result = replace(result, balance=EnergyBalance(work, dissipated, residual))
         if setup.channels or setup.gravity_compensation:
-            efforts = self._stepper.efforts(time, np.hstack([q, v, rest]))
-            torque, currents = np.hsplit(efforts, [self._tree.nv])
-            by_motor = dict(zip(self._actuation.motors, currents.T.copy(), strict=True))
+            torque, currents = np.hsplit(self._stepper.efforts(time, kept), [tree.nv])
+            by_motor = dict(zip(self.actuation.motors, currents.T.copy(), strict=True))
             result = replace(result, torque=torque.copy(), current=by_motor)
         return result
 
@@ -182,25 +179,6 @@ def _finite_rows(rows: Array) -> int:
     return len(rows) if finite.all() else int(np.argmin(finite.all(axis=1)))
 
 
-class _Record:
-    """The kept states as q, v and the rest, written once into the arrays that the result holds."""
-
-    def __init__(self, rows: int, tree: Tree, start: Array) -> None:
-        if rows * (len(start) + 4) > _MOST_VALUES:
-            raise ArgumentError(f'{rows} rows are too many to keep: raise `every`')
-        end_of_v = tree.nq + tree.nv
-        self._columns = (slice(tree.nq), slice(tree.nq, end_of_v), slice(end_of_v, None))
-        self.parts = [np.empty((rows, len(start[columns]))) for columns in self._columns]
-        self.count = 0
-        self.add(start[None])
-
-    def add(self, states: Array) -> None:
-        """Append rows of the plant's state."""
-        for part, columns in zip(self.parts, self._columns, strict=True):
-            part[self.count : self.count + len(states)] = states[:, columns]
-        self.count += len(states)
-
-
 class _LimitWatch:
     """Notes the first time that each joint is outside its limits."""
 
@@ -213,11 +191,10 @@ class _LimitWatch:
     def check(self, times: Array, positions: Array) -> None:
         """Add a warning for each joint that these rows of q show outside for the first time."""
         outside = (positions < self._lower) | (positions > self._upper)
-        if not outside.any():
-            return
-        leaving = np.flatnonzero(outside.any(axis=0))
-        for row, column in sorted(zip(outside.argmax(axis=0)[leaving], leaving, strict=True)):
-            joint = self._joints[int(column)]
+        while outside.any():
+            row, column = divmod(int(outside.argmax()), len(self._joints))
+            outside[:, column] = False
+            joint = self._joints[column]
             message = (
                 f'joint {joint.name!r} leaves its limits [{joint.limits.lower:g}, '
                 f'{joint.limits.upper:g}] at t = {times[row]:.6g} s; nothing stops it there'

@@ -13,7 +13,6 @@ from robodyn_ros._util.arrays import Array, Indices, finite_array, finite_view, 
 from robodyn_ros.dynamics.scalars import Scalars
 from robodyn_ros.errors import ArgumentError
 from robodyn_ros.kernels.kernel import BoundKernel
-from robodyn_ros.model.tree import Tree
 from robodyn_ros.simulation.actuation import Actuation
 from robodyn_ros.simulation.plant import Setup, commands_at, take_step
 from robodyn_ros.simulation.stiffness import StepMethod
@@ -88,14 +87,12 @@ class Stepper:
     each stage of a step, and only about finite states.
 
     Attributes:
-        tree: The robot's tree.
-        actuation: Its actuators.
+        actuation: The robot with its actuators.
         kernel: Gives the plant's 'step' or 'response' kernel for a setup.
         torque: The table or the function.
         step: The length of a whole step, in s.
     """
 
-    tree: Tree
     actuation: Actuation
     kernel: Callable[[str, Setup], BoundKernel]
     torque: TorqueTable | TorqueFunction
@@ -143,7 +140,7 @@ class Stepper:
             torques = self.torque.at(times + 0.5 * self.step)
         else:
             rows = list(map(self._call_torque, times, states.tolist()))
-            torques = np.array(rows).reshape(len(times), self.tree.nv)
+            torques = np.array(rows).reshape(len(times), self.actuation.model.tree.nv)
         instant = 1e-3 * self.step  # A prescribed velocity's slope is taken over this.
         commands = commands_at(setup, list(self.actuation.samples(times, instant).T), 0.0, instant)
         inputs = np.column_stack([torques, *commands, np.zeros(len(times))])
@@ -164,7 +161,7 @@ class Stepper:
             except ArgumentError:  # The torque or the rates are not finite: the run has diverged.
                 return [math.nan] * size
 
-        stepped = partial(take_step, self.tree, setup, self.actuation.ratings)
+        stepped = partial(take_step, self.actuation.model.tree, setup, self.actuation.ratings)
         states = [state.tolist()]
         for start, row in zip(starts.tolist(), samples.tolist(), strict=True):
             states.append(stepped(partial(rates, start), states[-1], row, step))
@@ -174,8 +171,8 @@ class Stepper:
 
     def _call_torque(self, time: float, state: Scalars) -> list[float]:
         assert callable(self.torque)
-        nq = self.tree.nq
-        nv = self.tree.nv
+        nq = self.actuation.model.tree.nq
+        nv = self.actuation.model.tree.nv
         answer = self.torque(time, np.array(state[:nq]), np.array(state[nq : nq + nv]))
         tau = real_array('the torque', answer)
         if tau.shape != (nv,):

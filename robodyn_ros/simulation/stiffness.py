@@ -3,13 +3,12 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
-from robodyn_ros.dynamics.friction import equivalent_damping
+from robodyn_ros.dynamics.friction import drive_matrix, equivalent_damping
 from robodyn_ros.simulation.actuation import Actuation
 from robodyn_ros.simulation.plant import PRESCRIBED
 
@@ -82,15 +81,12 @@ class Stiffness:
         self, actuation: Actuation, bind_mass_matrix: Callable[[], Callable[[Array], Array]]
     ) -> None:
         model = actuation.model
-        dampers, springs = np.zeros((2, model.tree.nv, model.tree.nv))
+        slopes = [equivalent_damping(model.joint_of(body), 0.0) for body in model.tree.bodies]
+        springs = np.zeros((model.tree.nv, model.tree.nv))
+        dampers = np.reshape(drive_matrix(model.tree, slopes), springs.shape)
         for body in model.tree.bodies:
-            joint = model.joint_of(body)
-            damping = equivalent_damping(joint, 0.0)
-            for ratios in body.drives:
-                for (row, row_ratio), (column, column_ratio) in product(ratios, repeat=2):
-                    dampers[row, column] += damping * row_ratio * column_ratio
             for index, ratio in body.ratios:
-                springs[index, index] += joint.stiffness * ratio * ratio
+                springs[index, index] += model.joint_of(body).stiffness * ratio * ratio
 
         is_free = np.ones(model.tree.nv, dtype=bool)
         names = [joint.name for joint in model.velocity_joints()]

@@ -76,16 +76,13 @@ class Bands:
         self._coupling = None
         if robot.model.tree.is_coupled:
             # A joint's stiction is then the mean of its drives', weighted by their friction.
-            ratios, friction, _ = drive_losses(robot)
-            shares = np.abs(ratios) * (friction + 1e-12)[:, None]
-            units = [[joint_unit(robot.model.joint_of(body))] for body in robot.model.tree.bodies]
+            ratios = robot.model.tree.drive_ratios
+            drives = [robot.model.joint_of(body) for body in robot.model.tree.bodies]
+            shares = np.abs(ratios) * [[abs(drive.friction) + 1e-12] for drive in drives]
+            units = [[joint_unit(drive)] for drive in drives]
             self._coupling = ratios / units, (shares / shares.sum(axis=0)).T
         own_share = np.full(robot.nv, 0.0 if self._coupling else 1.0)
         self._advance = jointwise(robot, _advance, (own_share, joint_units(robot) ** -2), shared=1)
-
-    def restart(self) -> None:
-        """Forget the past peaks of the features."""
-        self.features[SPEED:] = 0.0
 
     def advance(self, filters: Array, before: Array, after: Array, step: float) -> None:
         """Take in the step between two samples.
@@ -132,23 +129,3 @@ def _advance(
 def _stiction(product: Any) -> Any:
     """From the product of the speeds at a step's ends, which is zero for a reversal within it."""
     return REST_SPEED**4 / (REST_SPEED**4 + product * product)
-
-
-def drive_losses(robot: Robot) -> tuple[Array, Array, Array]:
-    """Describe the drive of each moving body, those of mimic joints included.
-
-    Args:
-        robot: The calibrated model, with the joints in use only.
-
-    Returns:
-        The matrix that gives the drives' speeds from the joints', shape (drives, joints); the
-        Coulomb friction in N·m or N, shape (drives,); and the viscous damping in N·m·s/rad or
-        N·s/m, shape (drives,).
-    """
-    bodies = robot.model.tree.bodies
-    ratios = np.zeros((len(bodies), robot.nv))
-    for row, body in zip(ratios, bodies, strict=True):
-        for coordinate, ratio in body.drive_ratios:
-            row[coordinate] += ratio
-    joints = [robot.model.joints[body.joint] for body in bodies]
-    return ratios, np.abs([j.friction for j in joints]), np.abs([j.damping for j in joints])

@@ -90,8 +90,7 @@ class Detector:
 
     def thresholds(self, bands: Bands) -> Array:
         """Return the thresholds at the features of `bands`, in N·m or N, shape (3, joints)."""
-        limits: Array = np.add.reduce(self._coefficients * bands.features, axis=1)
-        return limits
+        return np.asarray(np.add.reduce(self._coefficients * bands.features, axis=1))
 
     def advance(self, stamp: float, bands: Bands, external_torque: Array) -> None:
         """Judge one sample, which may start, extend or end an event.

@@ -117,13 +117,13 @@ class CollisionMonitor:
         if -gap <= step <= 0.0:
             self._repeats += 1
             if self._repeats >= _MOST_REPEATS:
-                self._restart("the joint states' stamps do not advance")
+                self.interrupt("the joint states' stamps do not advance")
             return False
         self._sample, self._spare = self._spare, self._sample
         self._stamp = float(stamp)
         self._repeats = 0
         if abs(step) > gap:
-            self._restart(self._effort_fault)
+            self.interrupt(self._effort_fault)
             if 0.0 < step < 1.0:  # So that a slow driver's steps come to count as usual.
                 self._usual_step += 0.1 * (gap - self._usual_step)
             return self._effort_fault is None
@@ -142,13 +142,16 @@ class CollisionMonitor:
             self._detector.advance(self._stamp, self.bands, observer.row('external'))
         return True
 
-    def interrupt(self, reason: str) -> None:
+    def interrupt(self, reason: str | None) -> None:
         """Declare the data stale. Any event ends, and the state is UNKNOWN until more arrives.
 
         Args:
-            reason: What the property `reason` says meanwhile.
+            reason: What the property `reason` says meanwhile. None only lets the observer settle.
         """
-        self._restart(reason)
+        self._fault = reason
+        self._observer.age = 0.0
+        self.bands.features[SPEED:] = 0.0  # The past peaks are forgotten.
+        self._detector.close()
 
     @property
     def state(self) -> State:
@@ -275,7 +278,7 @@ class CollisionMonitor:
         self._detector.set_robot(robot)
         if self._observer.terms != old_terms or not _same_effort(robot.model, self._robot.model):
             self._observer.set_tare(np.zeros(robot.nv))
-            self._restart(self._fault)
+            self.interrupt(self._fault)
             self._stamp = None
         self._robot = robot
         self._wrenches.clear()
@@ -289,7 +292,7 @@ class CollisionMonitor:
                 raise ArgumentError(f'{_FIELDS[row]} has {count} values, not {sample.shape[1]}')
             sample[row] = values if count else math.nan
         if not abs(stamp) < 1e100:
-            self._restart('the joint states have no stamp')
+            self.interrupt('the joint states have no stamp')
             return False
         fault = None
         # Squares overflow for garbage that is finite, but would overflow in the dynamics.
@@ -299,20 +302,14 @@ class CollisionMonitor:
             names = listing(compress(self._robot.joint_names, missing[row]))
             fault = f'the joint states have no {_FIELDS[row]} for {names}'
             if _FIELDS[row] != 'effort':
-                self._restart(fault)
+                self.interrupt(fault)
                 return False
             sample[row] = 0.0  # The motion is still followed, for `predicted_effort`.
         if fault != self._effort_fault:
             self._effort_fault = fault
             self._stamp = None
-            self._restart(fault)
+            self.interrupt(fault)
         return True
-
-    def _restart(self, fault: str | None) -> None:
-        self._fault = fault
-        self._observer.age = 0.0
-        self.bands.restart()
-        self._detector.close()
 
 
 def _same_effort(a: Model, b: Model) -> bool:

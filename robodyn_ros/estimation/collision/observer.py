@@ -211,8 +211,7 @@ class MomentumObserver:
         torque = self._driver_torque
         if not self._is_filtered:
             torque = self._model_torque(position, velocity, self.row('acceleration'))
-        effort: Array = self._scale * (torque - self.tare) + self._offset
-        return effort
+        return np.asarray(self._scale * (torque - self.tare) + self._offset)
 
     def _advance_driver_filter(self, torque: Array, step: float) -> Array:
         """Low-pass the torque as the driver does, and return its mean over the step."""
@@ -221,5 +220,4 @@ class MomentumObserver:
         before = self._driver_torque if self.age else torque
         change = torque - before
         self._driver_torque = before + np.maximum(share, step / (self.age + step)) * change
-        mean: Array = torque + change * share / exponents
-        return mean
+        return np.asarray(torque + change * share / exponents)

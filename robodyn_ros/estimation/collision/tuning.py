@@ -102,9 +102,11 @@ def tune(
     zeroed = Robot(Calibration(joints=offsets).apply(robot.model), robot.backend)
     torque, sizes, features = _read(zeroed, logs, measured_terms, lambda x: progress(0.5 + x / 2))
 
-    ratios, friction, damping = bands.drive_losses(used)
-    friction = friction @ np.abs(ratios) if 'friction' in measured_terms else np.zeros(used.nv)
-    damping = damping @ ratios**2 if 'damping' in measured_terms else np.zeros(used.nv)
+    ratios = used.model.tree.drive_ratios
+    unmeasured = {term: 0.0 for term in TERMS if term not in measured_terms}
+    drives = [used.model.joint_of(body).scaled(**unmeasured) for body in used.model.tree.bodies]
+    friction = np.abs([drive.friction for drive in drives]) @ np.abs(ratios)
+    damping = np.abs([drive.damping for drive in drives]) @ ratios**2
     thresholds = {}
     at_rest, in_motion, left_out = np.zeros((3, used.nv))
     for j, joint in enumerate(used.model.coordinate_joints()):

@@ -50,5 +50,4 @@ class WrenchEstimator:
         jacobian = self._robot.jacobian(position, self._link, 'local') * self._units[:, None]
         squares, axes = np.linalg.eigh(jacobian @ jacobian.T)
         along = (jacobian @ external_torque) @ axes / np.maximum(squares, _FADE_BELOW**2)
-        wrench: Array = self._units * (axes @ along)
-        return wrench
+        return np.asarray(self._units * (axes @ along))

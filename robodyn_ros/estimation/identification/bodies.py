@@ -87,8 +87,7 @@ class FittedBody:
     @property
     def start(self) -> Array:
         """The links' summed `Inertia.parameters` in the body's frame, shape (10,)."""
-        total: Array = np.sum([self._placed(link) for link in self.links], axis=0)
-        return total
+        return sum(map(self._placed, self.links), np.zeros(10))
 
     def whitening(self) -> Array:
         """Return the 4x4 W that makes W J Wᵀ of order one for a plausible change J."""
@@ -194,5 +193,4 @@ def _seed(unmodelled: Inertia) -> Inertia:
 
 def _power(matrix: Array, exponent: float) -> Array:
     values, vectors = np.linalg.eigh(matrix)
-    result: Array = vectors * values**exponent @ vectors.T
-    return result
+    return np.asarray(vectors * values**exponent @ vectors.T)

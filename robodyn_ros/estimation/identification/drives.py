@@ -41,11 +41,8 @@ class Drives:
     @classmethod
     def of(cls, model: Model) -> Drives:
         """Read the drives of the joints in use from `model`."""
-        ratios = np.zeros((len(model.coordinates),) * 2)
-        for body in model.tree.bodies:
-            if body.joint in model.coordinates:
-                for coordinate, ratio in body.drive_ratios:
-                    ratios[model.coordinates.index(body.joint), coordinate] += ratio
+        rows = {body.joint: body.index - 1 for body in model.tree.bodies}
+        ratios = model.tree.drive_ratios[[rows[name] for name in model.coordinates]]
         joints = model.coordinate_joints()
         values = {name: np.array([getattr(x, name) for x in joints]) for name in TORQUE_FIELDS}
         return cls(ratios, values)

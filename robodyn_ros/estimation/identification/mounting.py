@@ -6,12 +6,10 @@ A fit bends masses, friction and offsets until it explains them anyway, and its 
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
-from robodyn_ros._util.optional import require
 from robodyn_ros.errors import Problem
 from robodyn_ros.estimation.identification.drives import Drives, own_columns
 from robodyn_ros.estimation.identification.samples import Samples
 from robodyn_ros.estimation.identification.selection import is_significant
-from robodyn_ros.model.drive import REGRESSOR_FIELDS
 from robodyn_ros.model.model import EARTH_GRAVITY
 from robodyn_ros.robot import Robot
 
@@ -47,19 +45,17 @@ def gravity_problems(samples: Samples) -> list[Problem]:
 
 def _undriven(robot: Robot) -> Robot:
     """Its springs stay: left out, a balancer would look like another gravity."""
-    zeros = dict.fromkeys(REGRESSOR_FIELDS, 0.0)
-    return Robot(robot.model.with_joint_values(**zeros), robot.backend)
+    return Robot(robot.model.with_scaled_drives(inertia=0, damping=0, friction=0), robot.backend)
 
 
 def _squared_error(samples: Samples, drives: Array, gravity: Array) -> float:
     """The squared error if each joint has any drive and offset, and effort of any sign and unit."""
-    nnls = require('scipy.optimize', 'identification').nnls
     rigid = samples.evaluate(lambda robot: _undriven(robot).with_gravity(gravity).inverse_dynamics)
     effort = samples.effort / [joint.scale for joint in samples.joints]
     total = 1e-30
     for joint in np.flatnonzero(samples.has_effort).tolist():
         columns = [rigid[:, joint], drives[:, joint, own_columns(joint)], effort[:, joint]]
         table, norms = samples.standardized(np.column_stack(columns), 1e-6 * np.abs(rigid).max())
-        residual = min(nnls(table[:, :-1], sign * table[:, -1], maxiter=100)[1] for sign in (1, -1))
+        residual = min(residual for _, residual in samples.signed_fits(table))
         total += (residual * norms[-1]) ** 2
     return total

@@ -1,6 +1,6 @@
 """From logs to a calibration: the order of the steps, and the decision to accept the fit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -101,7 +101,7 @@ def identify(
     # The decision goes by robust errors, so that a brief contact does not make it.
     tests = {name: Errors(robust_rms(before), robust_rms(x)) for name, x in after.items()}
     if validation:
-        unseen = _smooth(robot, validation, cutoff)
+        unseen = list(_smooth(robot, validation, cutoff))
         errors['validation'] = tests['validation'] = _validated(unseen, found, samples.robot.nv)
     base = max(problem.loss(before), 1e-30)
     declined = _objection(problem, best, base, options) or _where_worse(tests)
@@ -127,15 +127,13 @@ def _check(robot: Robot, logs: Sequence[Log], has_unloaded: bool, options: Optio
         raise ArgumentError(f'no joint of the logs carries link {options.link!r}')
 
 
-def _smooth(robot: Robot, logs: Sequence[Log], cutoff: float) -> list[MotionSegment]:
-    segments = []
+def _smooth(robot: Robot, logs: Sequence[Log], cutoff: float) -> Iterator[MotionSegment]:
     for log in map(Log.with_moving_others, logs):
         own = log.robot(robot)
         motions = [motion for motion in smooth(log, cutoff, thin=True) if len(motion) > 1]
         if not motions:
             raise LogError(f'{log.name} is too short: it has too little motion between gaps')
-        segments += [MotionSegment(own, without_effort_lag(motion, own)) for motion in motions]
-    return segments
+        yield from (MotionSegment(own, without_effort_lag(motion, own)) for motion in motions)
 
 
 def _priors(options: Options) -> list[PriorWidths]:
@@ -164,11 +162,9 @@ def _asked_for(found: Calibration, options: Options) -> Calibration:
     if options.fit == 'payload':
         return Calibration(payloads=found.payloads)
     if options.fit == 'friction':
-        joints = {}
-        for name, values in found.joints.items():
-            if kept := {key: values[key] for key in _FRICTION if key in values}:
-                joints[name] = kept
-        return Calibration(joints=joints)
+        joints = found.joints.items()
+        kept = {name: {key: x[key] for key in _FRICTION if key in x} for name, x in joints}
+        return Calibration(joints={name: values for name, values in kept.items() if values})
     return found
 
 
@@ -211,13 +207,11 @@ def _where_worse(errors: dict[str, Errors]) -> str | None:
     return None
 
 
-def _findings(robot: Robot, found: Calibration) -> list[Problem]:
-    problems = []
+def _findings(robot: Robot, found: Calibration) -> Iterator[Problem]:
     for name, ratios in found.coupling.items():
         others = listing(f'{other} (ratio {ratio:g})' for other, ratio in ratios.items())
         message = f'the drive of {name} also turns with {others}'
-        problems.append(Problem('identify.coupling', 'info', message))
+        yield Problem('identify.coupling', 'info', message)
     if mended := [name for name in found.links if robot.model.links[name].defect()]:
         message = f'not physical in the description, and physical now: {listing(mended)}'
-        problems.append(Problem('identify.mended', 'info', message))
-    return problems
+        yield Problem('identify.mended', 'info', message)

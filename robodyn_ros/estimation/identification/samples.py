@@ -145,6 +145,15 @@ class Samples:
         """Take the root mean square of `values` over the samples, weighted as in `mean`."""
         return np.sqrt(self.mean(values**2))
 
+    def signed_fits(self, table: Array) -> list[tuple[Array, float]]:
+        """Explain the last column of `table`, and then its negative, by the others.
+
+        Returns:
+            For each sign, the coefficients, of which none is negative, and the residual's norm.
+        """
+        nnls = require('scipy.optimize', 'identification').nnls
+        return [nnls(table[:, :-1], sign * table[:, -1], maxiter=100) for sign in (1.0, -1.0)]
+
     def standardized(self, table: Array, negligible: float) -> tuple[Array, Array]:
         """Centre, weight and normalize the columns of a regression for one joint.
 

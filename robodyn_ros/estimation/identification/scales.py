@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robodyn_ros._util.arrays import Array
-from robodyn_ros._util.optional import require
 from robodyn_ros.errors import Problem, listing
 from robodyn_ros.estimation.identification import conversion, selection
 from robodyn_ros.estimation.identification.drives import Drives, own_columns
@@ -86,7 +85,6 @@ def _joint_by_joint(samples: Samples, terms: Array) -> tuple[Array, Array]:
 
     Mass and friction only ever take torque: the sign is the one under which they can.
     """
-    nnls = require('scipy.optimize', 'identification').nnls
     drives = Drives.of(samples.robot.model).columns_at(samples)
     sign = np.zeros(samples.robot.nv)
     sizes = np.full((len(terms), samples.robot.nv), np.nan)
@@ -97,7 +95,7 @@ def _joint_by_joint(samples: Samples, terms: Array) -> tuple[Array, Array]:
         columns = table[:, :-1]
         if samples.count <= table.shape[1]:
             continue
-        fits = [nnls(columns, direction * table[:, -1], maxiter=100) for direction in (1.0, -1.0)]
+        fits = samples.signed_fits(table)
         (best, residual), (_, other_residual) = sorted(fits, key=lambda fit: fit[1])
         least = _CERTAIN * max(residual, 1e-3) / np.sqrt(samples.count - table.shape[1])
         if other_residual**2 - residual**2 < least**2:

@@ -82,8 +82,7 @@ def minimize(hessian: Array, gradient: Array, constraints: MatrixConstraints) ->
 def _solve(matrix: Array, vector: Array) -> Array:
     """Scale the matrix to a unit diagonal first, since its rows differ by orders of magnitude."""
     size = np.sqrt(np.abs(np.diag(matrix)))
-    solution: Array = np.linalg.solve(matrix / np.outer(size, size), vector / size) / size
-    return solution
+    return np.asarray(np.linalg.solve(matrix / np.outer(size, size), vector / size) / size)
 
 
 def _step_length(matrices: Array, step: Array) -> float:
