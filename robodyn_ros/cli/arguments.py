@@ -58,6 +58,8 @@ def add_robot_arguments(parser: argparse.ArgumentParser) -> None:
         help="the root link's pose in the world, for an arm on a wall or a ceiling")  # fmt: skip
     add('--xacro-arg', type=assignment, action='append', default=[], metavar='NAME=VALUE',
         help='an argument of a .xacro file; may be repeated')  # fmt: skip
+    add('--package-path', action='append', default=[], metavar='FOLDER',
+        help='holds packages that a .xacro file needs; may be repeated')  # fmt: skip
     add('--backend', choices=('auto', 'native', 'python'), default='auto',
         help='the kernels (default: native where a C compiler works)')  # fmt: skip
 
@@ -75,7 +77,7 @@ def load_robot(args: argparse.Namespace, calibrated: bool = True) -> Robot:
     """
     base = pose(rotation_from_rpy(*args.base[3:]), args.base[:3]) if args.base else None
     return Robot.from_description(
-        read_description(Path(args.urdf), dict(args.xacro_arg)),
+        read_description(Path(args.urdf), dict(args.xacro_arg), args.package_path),
         gravity=args.gravity,
         base=base,
         calibration=args.calibration if calibrated else None,

@@ -14,7 +14,7 @@ from robodyn_ros.cli.output import one_line, percent_of_limit, print_problems, p
 from robodyn_ros.errors import CalibrationError, DescriptionError, Problem
 from robodyn_ros.model.joints import Joint
 from robodyn_ros.model.model import Model
-from robodyn_ros.model.plausibility import plausibility_problems
+from robodyn_ros.model.plausibility import placeholder_problems
 from robodyn_ros.model.topology import walk
 from robodyn_ros.model.tree import ROOT
 from robodyn_ros.robot import Robot
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> CommandResult:
 
     model = robot.model
     loads = _gravity_loads(robot)
-    problems = [*robot.problems, *plausibility_problems(model), *_overloads(model, loads)]
+    problems = [*robot.problems, *placeholder_problems(model), *_overloads(model, loads)]
     masses = model.body_inertias()[:, 0]
     print(
         f'{one_line(model.name) or "robot"}: {len(model.links)} links, {robot.nv} degrees of '

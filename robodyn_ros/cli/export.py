@@ -69,7 +69,7 @@ def _write_urdf(args: argparse.Namespace, model: Model) -> list[Problem]:
     if args.calibration is None:
         raise ArgumentError('there is nothing to change in the URDF: give --calibration')
     if source.suffix.lower() == '.xacro':
-        original = read_description(source, dict(args.xacro_arg)).encode()
+        original = read_description(source, dict(args.xacro_arg), args.package_path).encode()
     else:
         original = source.read_bytes()
     if root_tag(decode(original)) == 'sdf':

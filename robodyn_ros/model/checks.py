@@ -6,16 +6,18 @@ from itertools import product
 from robodyn_ros.errors import Problem
 from robodyn_ros.model.drive import coefficients_of
 from robodyn_ros.model.model import Model
+from robodyn_ros.model.plausibility import unit_problems
 
 
 def physics_problems(model: Model) -> list[Problem]:
-    """Warn of impossible inertias, joints that move no mass, and negative damping or friction."""
+    """Warn of impossible inertias, joints that move no mass, negative friction, and unit slips."""
     messages = {
         'model.inertia': _unphysical_links(model),
         'model.massless': _massless_joints(model),
         'model.dissipation': _energy_sources(model),
     }
-    return [Problem(code, 'warning', text) for code, texts in messages.items() for text in texts]
+    found = [Problem(code, 'warning', text) for code, texts in messages.items() for text in texts]
+    return found + unit_problems(model)
 
 
 def _unphysical_links(model: Model) -> Iterator[str]:

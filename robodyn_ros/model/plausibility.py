@@ -1,6 +1,6 @@
 """Find values that are physical but unlikely: placeholders, and slips of grams or millimetres.
 
-These are guesses from a robot's proportions, so `check` reports them and `Robot` does not.
+These are guesses from a robot's proportions, so the values are used as written.
 """
 
 import math
@@ -22,8 +22,17 @@ _LIGHT = 0.01  # Of the moving mass: a token value that gives a frame some mass 
 _Findings = Iterator[tuple[str, str]]  # Each is the end of a code, and a message.
 
 
-def plausibility_problems(model: Model) -> list[Problem]:
-    """Warn of placeholders, grams and millimetres. Only the inertias of moving links are judged."""
+def unit_problems(model: Model) -> list[Problem]:
+    """Warn of grams, millimetres and kg·mm². Only the inertias of moving links are judged."""
+    return [problem for problem in _problems(model) if problem.code != 'check.placeholder']
+
+
+def placeholder_problems(model: Model) -> list[Problem]:
+    """Warn of inertials of moving links that look made up, or copied from link to link."""
+    return [problem for problem in _problems(model) if problem.code == 'check.placeholder']
+
+
+def _problems(model: Model) -> list[Problem]:
     return [Problem(f'check.{code}', 'warning', message) for code, message in _findings(model)]
 
 

@@ -1,23 +1,30 @@
 """Get a description's XML from text, a file or a xacro file."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from robodyn_ros._util.optional import require
+from robodyn_ros._util.files import PathLike
 from robodyn_ros._util.text import decode
 from robodyn_ros.errors import ArgumentError, DescriptionError
 from robodyn_ros.model.bounds import MOST_BYTES, require_within
+from robodyn_ros.model.formats.xacro_file import expand_xacro
 
 Source = str | bytes | os.PathLike[str]
 
 
-def read_description(source: Source, xacro_args: Mapping[str, str] | None = None) -> str:
+def read_description(
+    source: Source,
+    xacro_args: Mapping[str, str] | None = None,
+    package_path: Sequence[PathLike] = (),
+) -> str:
     """Get a description's XML. Xacro can run code, so only a file named *.xacro goes through it.
 
     Args:
         source: A path, or the XML itself. A string without `<` is taken as a path.
         xacro_args: Values for the `$(arg ...)` of a xacro file.
+        package_path: Folders that hold packages for its `$(find ...)`, besides the installed ones
+            and those around the file.
 
     Returns:
         The XML text, not yet parsed.
@@ -39,7 +46,7 @@ def read_description(source: Source, xacro_args: Mapping[str, str] | None = None
             cause = error.strerror if isinstance(error, OSError) else error
             raise DescriptionError(f'cannot read {str(path)!r:.300}: {cause}') from None
         if path.suffix.lower() == '.xacro' and description_text(source):
-            return description_text(_expand_xacro(path, xacro_args or {}))
+            return description_text(expand_xacro(path, xacro_args or {}, package_path).text)
     if xacro_args:
         raise ArgumentError('xacro_args need a file whose name ends in .xacro')
     return description_text(source)
@@ -67,12 +74,3 @@ def description_text(content: str | bytes) -> str:
     if '<' not in text:
         raise DescriptionError(f'the description is not XML: it begins {text.strip()[:60]!r}')
     return text
-
-
-def _expand_xacro(path: Path, arguments: Mapping[str, str]) -> str:
-    try:
-        xacro = require('xacro', 'without ros-$ROS_DISTRO-xacro, it')
-        mappings = {name: str(value) for name, value in arguments.items()}
-        return str(xacro.process_file(str(path), mappings=mappings).toxml())
-    except Exception as error:  # Expressions in the file can raise anything.
-        raise DescriptionError(f'xacro cannot expand {path}: {error}') from error

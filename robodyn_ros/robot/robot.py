@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robodyn_ros._util.arrays import Array, batch_shape, finite_array, vector_or_rows
+from robodyn_ros._util.files import PathLike
 from robodyn_ros.codegen.compiled import Kernels
 from robodyn_ros.dynamics import coriolis, manifold, regressor
 from robodyn_ros.dynamics.wrenches import body_wrenches
@@ -110,6 +111,7 @@ class Robot:
         floating_base: bool = False,
         transmissions: bool = False,
         xacro_args: Mapping[str, str] | None = None,
+        package_path: Sequence[PathLike] = (),
     ) -> Robot:
         """Load a robot from URDF.
 
@@ -125,6 +127,8 @@ class Robot:
             floating_base: Free the root link by a floating joint, which is first in every vector.
             transmissions: Couple the joints that share an actuator in a URDF's SimpleTransmission.
             xacro_args: Values for a .xacro file's arguments, by name.
+            package_path: Folders that hold packages for a .xacro file's `$(find ...)`, besides the
+                installed ones and those around the file.
 
         Returns:
             The robot. Its `problems` list what is doubtful in the description.
@@ -135,7 +139,8 @@ class Robot:
             BackendError: The backend is 'native', and nothing can be compiled here.
             ArgumentError: Another argument has the wrong type, shape or value.
         """
-        model = read_urdf(read_description(path_or_xml, xacro_args), floating_base, transmissions)
+        text = read_description(path_or_xml, xacro_args, package_path)
+        model = read_urdf(text, floating_base, transmissions)
         return cls(calibrated(model.placed(gravity, base), calibration), backend)
 
     @classmethod
@@ -149,6 +154,7 @@ class Robot:
         *,
         floating_base: bool = False,
         xacro_args: Mapping[str, str] | None = None,
+        package_path: Sequence[PathLike] = (),
     ) -> Robot:
         """Load a robot from SDF that holds one model. Its root link is fixed by default.
 
@@ -163,6 +169,8 @@ class Robot:
                 compiler, or 'auto' for native ones where a compiler works.
             floating_base: Free the root link by a floating joint, which is first in every vector.
             xacro_args: Values for a .xacro file's arguments, by name.
+            package_path: Folders that hold packages for a .xacro file's `$(find ...)`, besides the
+                installed ones and those around the file.
 
         Returns:
             The robot. Its `problems` list what is doubtful in the description.
@@ -173,7 +181,8 @@ class Robot:
             BackendError: The backend is 'native', and nothing can be compiled here.
             ArgumentError: Another argument has the wrong type, shape or value.
         """
-        model = read_sdf(read_description(path_or_xml, xacro_args), floating_base)
+        text = read_description(path_or_xml, xacro_args, package_path)
+        model = read_sdf(text, floating_base)
         return cls(calibrated(model.placed(gravity, base), calibration), backend)
 
     @classmethod

@@ -11,7 +11,7 @@ from robodyn_ros.model.formats.xml_document import Element
 from robodyn_ros.model.poses import rotation_from_quaternion
 
 XACRO_ADVICE = 'load the .xacro file itself, or run xacro on it first'
-_LIMITS = ('limit', 'lower', 'upper', 'effort', 'velocity')
+_LIMITS = ('limit', 'lower', 'upper', 'effort', 'velocity', 'drake:acceleration')
 
 
 class ElementReader:
@@ -120,6 +120,10 @@ class ElementReader:
     def value(self, parent: Element, tag: str, default: float = 0.0) -> float:
         """Read the one number inside a child of `parent`, such as `<mass>2</mass>`."""
         return self.content(self.child(tag, parent), default)[0]
+
+    def scalar(self, element: Element, default: float = 0.0) -> float:
+        """Read one number from `<tag value="2"/>` or from `<tag>2</tag>`: other tools have both."""
+        return self.number(element, 'value', self.content(element, default)[0])
 
     def _parse(self, element: Element, text: str, shown: str, count: int) -> tuple[float, ...]:
         if '${' in text or '$(' in text:

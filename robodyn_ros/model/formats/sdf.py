@@ -10,11 +10,12 @@ from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import DescriptionError, Problem, listing
 from robodyn_ros.model.assembly import WORLD, assemble, offset_child, weld, with_floating_base
 from robodyn_ros.model.formats.elements import ElementReader, leftover_xacro, readers_of
+from robodyn_ros.model.formats.extensions import reflected_inertia, unread_dynamics
 from robodyn_ros.model.formats.sdf_frames import MODEL, SdfFrames, is_true, link_name, read_pose
 from robodyn_ros.model.formats.xml_document import Element, parse_document
 from robodyn_ros.model.inertia import TENSOR_ENTRIES, Inertia, tensor_from_entries
 from robodyn_ros.model.joints import Joint, JointKind, Limits, Mimic
-from robodyn_ros.model.model import Model
+from robodyn_ros.model.model import EARTH_GRAVITY, Model
 from robodyn_ros.model.poses import inverse
 from robodyn_ros.model.topology import walk
 
@@ -34,7 +35,7 @@ def read_sdf(text: str, floating_base: bool = False) -> Model:
     """Build a model from SDF. docs/model.md says what counts, and lists the problems.
 
     Args:
-        text: The XML of an <sdf> element with one <model>.
+        text: The XML of an <sdf> element with one <model>, which may be in a <world>.
         floating_base: Hang the root link from `world` by a floating joint. Otherwise it is fixed
             where the model's pose puts it.
 
@@ -45,7 +46,7 @@ def read_sdf(text: str, floating_base: bool = False) -> Model:
         DescriptionError: It is no SDF, uses a part of SDF that is not supported, or is no tree.
             The message names the element and the cause.
     """
-    sdf = parse_document(text, keep_text=True)
+    sdf = parse_document(text)
     problems = leftover_xacro(sdf)
     model = _only_model(sdf, problems)
     link_readers, joint_readers, frame_readers = (
@@ -81,6 +82,7 @@ def read_sdf(text: str, floating_base: bool = False) -> Model:
             raise model.error(f'only its root link may be named {WORLD!r}')
         links = {WORLD: Inertia()} | links
         weld(joints, WORLD, root, root_pose)
+    problems += unread_dynamics(model.element)
     result = assemble(model.name, links, joints, 'sdf', problems)
     return with_floating_base(result) if floating_base else result
 
@@ -92,16 +94,41 @@ def _is_identity(pose: Array) -> bool:
 def _only_model(sdf: Element, problems: list[Problem]) -> ElementReader:
     if sdf.tag != 'sdf':
         raise DescriptionError(f'this is not SDF: its root is <{sdf.tag}>, not <sdf>')
-    _refuse(sdf, 'world', 'actor', 'include')
+    _refuse(sdf, 'actor', 'include')
     models = sdf.find_all('model')
+    place = 'the SDF'
+    for world in sdf.find_all('world'):
+        models += _models_of_world(ElementReader(world, problems))
+        place = f'<world name="{world.get("name")}">'
     if len(models) != 1:
         names = listing(repr(model.get('name')) for model in models)
-        raise DescriptionError(f'the SDF must hold one <model>, but its models are: {names}')
+        raise DescriptionError(f'{place} must hold one <model>, but its models are: {names}')
     model = ElementReader(models[0], problems)
     _refuse(model.element, 'model', 'include')
     if _flag(model, model.element, 'static'):
         model.note('ignored', '<static> is ignored: its joints move')
     return model
+
+
+def _models_of_world(world: ElementReader) -> list[Element]:
+    """Beside a model that has joints, the others are scenery, such as the ground."""
+    _refuse(world.element, 'joint', 'population')
+    models = world.element.find_all('model')
+    robots = [model for model in models if model.find_all('joint')] or models
+    includes = world.element.find_all('include')
+    if not robots:
+        _refuse(world.element, 'include')
+    scenery = [model.get('name') for model in models if model.get('name') != robots[0].get('name')]
+    if scenery := scenery + [world.child('uri', include).text for include in includes]:
+        world.note('world', f'only its robot is read, and not {listing(scenery)}', severity='info')
+    # Up to SDF 1.5, gravity is in <physics>.
+    for parent in (world.element, *world.element.find_all('physics')):
+        for element in parent.find_all('gravity'):
+            gravity = world.content(element, *EARTH_GRAVITY)
+            if math.dist(gravity, EARTH_GRAVITY) > 0.02:
+                option = '--gravity ' + ' '.join(f'{x:g}' for x in gravity)
+                world.note('ignored', f'its <gravity> is ignored: give {option}', element)
+    return robots
 
 
 def _refuse(parent: Element, *tags: str) -> None:
@@ -162,7 +189,14 @@ def _read_joint(
         if np.linalg.norm(np.cross(values['axis'], values['second_axis']['axis'])) < 1e-9:
             raise joint.error('its <axis> and <axis2> are parallel')
         values['mimic'] = values['second_axis'].pop('mimic') or values['mimic']
-    return replace(result, **values)
+    for mimic in joint.element.find_all('drake:mimic')[:1]:
+        ratio = joint.number(mimic, 'multiplier', 1.0)
+        values['mimic'] = Mimic(
+            joint.required('joint', mimic), ratio, joint.number(mimic, 'offset')
+        )
+    rotor = joint.scalar(joint.child('drake:rotor_inertia'))
+    gear_ratio = joint.scalar(joint.child('drake:gear_ratio'), 1.0)
+    return replace(result, **values, rotor_inertia=reflected_inertia(joint, rotor, gear_ratio))
 
 
 def _read_axis(joint: ElementReader, tag: str, frames: SdfFrames, is_old: bool) -> dict[str, Any]:
@@ -185,8 +219,9 @@ def _read_axis(joint: ElementReader, tag: str, frames: SdfFrames, is_old: bool) 
 
 def _read_limits(joint: ElementReader, element: Element) -> Limits:
     stated = {}
-    for name in ('lower', 'upper', 'effort', 'velocity'):
-        child = joint.child(name, element)
+    for tag in ('lower', 'upper', 'effort', 'velocity', 'drake:acceleration'):
+        child = joint.child(tag, element)
+        name = tag.removeprefix('drake:')
         if child.text.lower().lstrip('+-') not in ('', 'inf', 'infinity'):
             [limit] = joint.content(child, 0.0)
             if abs(limit) < _UNLIMITED and (limit > 0.0 or name in ('lower', 'upper')):

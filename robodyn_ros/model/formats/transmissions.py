@@ -32,7 +32,7 @@ def couple_by_transmissions(
     Then reduction · (position − offset) is the same for all of an actuator's joints.
 
     Args:
-        robot: The <robot> element, parsed with `keep_text`.
+        robot: The <robot> element.
         joints: Its joints by name, in the URDF's order.
         problems: Gets a warning for each transmission that couples nothing.
 
@@ -73,6 +73,22 @@ def couple_by_transmissions(
     return coupled
 
 
+def reduction_of(reader: ElementReader, transmission: Element) -> float:
+    """Read how far a transmission's actuator turns for each rad or m of its joint.
+
+    Args:
+        reader: Names the transmission or its joint in errors.
+        transmission: A <transmission> with one joint. If it states no reduction, that is 1.
+
+    Raises:
+        DescriptionError: The reduction is no finite number.
+    """
+    # The PR2's files, ros_control and ros2_control each have their own place for it.
+    parents = (*transmission.find_all('actuator'), *transmission.find_all('joint'), transmission)
+    stated = [x for parent, tag in product(parents, _REDUCTION_TAGS) for x in parent.find_all(tag)]
+    return reader.content(stated[0], 1.0)[0] if stated else 1.0
+
+
 def _read_gear(reader: ElementReader, joints: Mapping[str, Joint]) -> tuple[str, _Gear]:
     joint = reader.child('joint')
     actuator = reader.child('actuator')
@@ -80,11 +96,7 @@ def _read_gear(reader: ElementReader, joints: Mapping[str, Joint]) -> tuple[str,
     moving = [other for other in joints if joints[other].moves]
     if name not in moving:
         raise reader.error(unknown('moving joint', name, moving), joint)
-    # The PR2's files, ros_control and ros2_control each have their own place for it.
-    places = product((actuator, joint, reader.element), _REDUCTION_TAGS)
-    stated = [found for parent, tag in places for found in parent.find_all(tag)]
-    reduction = reader.content(stated[0], 1.0)[0] if stated else 1.0
-    if reduction == 0.0:
-        raise reader.error('its reduction is zero', stated[0])
+    if (reduction := reduction_of(reader, reader.element)) == 0.0:
+        raise reader.error('its reduction is zero')
     gear = _Gear(name, reduction, reader.value(joint, 'offset'), reader)
     return reader.required('name', actuator), gear

@@ -13,6 +13,7 @@ from robodyn_ros.model.formats.elements import (
     leftover_xacro,
     readers_of,
 )
+from robodyn_ros.model.formats.extensions import unread_dynamics, with_urdf_extensions
 from robodyn_ros.model.formats.transmissions import couple_by_transmissions
 from robodyn_ros.model.formats.xml_document import Element, parse_document
 from robodyn_ros.model.inertia import TENSOR_ENTRIES, Inertia, tensor_from_entries
@@ -36,7 +37,7 @@ def read_urdf(text: str, floating_base: bool = False, transmissions: bool = Fals
         DescriptionError: It is no URDF, or describes no tree that can be computed. The message
             names the element and the cause.
     """
-    robot = parse_document(text, keep_text=transmissions)
+    robot = parse_document(text)
     if robot.tag != 'robot':
         hint = ': load SDF with Robot.from_sdf' if robot.tag == 'sdf' else ''
         raise DescriptionError(f'this is not a URDF: its root is <{robot.tag}>, not <robot>{hint}')
@@ -48,7 +49,10 @@ def read_urdf(text: str, floating_base: bool = False, transmissions: bool = Fals
     links = {x.name: _read_link(x) for x in readers_of(robot, 'link', problems).values()}
     if not links:
         raise DescriptionError(f'the URDF has no <link>{advice}')
-    joints = {x.name: _read_joint(x) for x in readers_of(robot, 'joint', problems).values()}
+    readers = readers_of(robot, 'joint', problems)
+    joints = {name: _read_joint(reader) for name, reader in readers.items()}
+    joints = with_urdf_extensions(robot, readers, joints, transmissions, problems)
+    problems += unread_dynamics(robot)
     if transmissions:
         joints = couple_by_transmissions(robot, joints, problems)
     try:
@@ -140,7 +144,7 @@ def _read_limits(joint: ElementReader, has_range: bool) -> Limits:
     element = joint.child('limit')
     limits: dict[str, float] = {}
     for name in ('effort', 'velocity', 'acceleration'):
-        limit = joint.number(element, name)
+        limit = joint.number(element, name) or joint.number(element, f'drake:{name}')
         if limit > 0.0:
             limits[name] = limit
         elif limit < 0.0:

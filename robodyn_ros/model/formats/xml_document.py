@@ -39,7 +39,7 @@ class Element:
         line: The line of its opening tag, counted from 1.
         children: The elements directly inside it, in order.
         opening: The indices in the text at which its opening tag starts and ends.
-        pieces: Its own character data, if the document was parsed with `keep_text`.
+        pieces: Its own character data.
     """
 
     tag: str
@@ -85,12 +85,11 @@ def root_tag(text: str) -> str:
     return next((tag['name'] for tag in _tags(text) if tag['name']), '')
 
 
-def parse_document(text: str, keep_text: bool = False) -> Element:
+def parse_document(text: str) -> Element:
     """Parse a description. Whatever comes before or after its root element is ignored.
 
     Args:
         text: The XML.
-        keep_text: Also keep what stands between the tags. Otherwise it cannot be at fault.
 
     Returns:
         The root element.
@@ -124,7 +123,7 @@ def parse_document(text: str, keep_text: bool = False) -> Element:
     parser.buffer_text = True
     try:
         with suppress(_RootClosed):
-            parser.Parse(''.join(_repaired(text, keep_text)), True)
+            parser.Parse(''.join(_repaired(text)), True)
     except expat.ExpatError as error:
         inner = open_elements[-1]
         place = f', inside <{inner.tag}> of line {inner.line}' if inner is not document else ''
@@ -137,18 +136,25 @@ def _tags(text: str) -> Iterator[re.Match[str]]:
     return (markup for markup in _MARKUP.finditer(text) if markup['tag'])
 
 
-def _repaired(text: str, keep_text: bool) -> Iterator[str]:
+def _repaired(text: str) -> Iterator[str]:
     is_kept = False  # Whatever comes before the root element is ignored.
     for markup in _MARKUP.finditer(text):
         if markup['tag']:
-            is_kept = keep_text
+            is_kept = True
             yield _QUOTED.sub(_repair_attribute_value, markup['tag'])
         elif is_kept and markup['literal']:
             yield html.escape(markup['literal'])
         elif is_kept and markup['text']:
-            yield _BARE_AMPERSAND.sub('&amp;', markup['text']).replace('>', '&gt;')
+            yield _repair_text(markup['text'])
         else:
             yield '\n' * markup[0].count('\n')
+
+
+def _repair_text(text: str) -> str:
+    """Nothing between the tags may stop the parse, not even a reference such as `&#0;`."""
+    if '&' in text:
+        text = _FORBIDDEN.sub(' ', html.unescape(text)).replace('&', '&amp;').replace('<', '&lt;')
+    return text.replace('>', '&gt;')
 
 
 def _repair_attribute_value(value: re.Match[str]) -> str:
