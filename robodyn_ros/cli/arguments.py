@@ -111,6 +111,9 @@ def add_log_arguments(parser: argparse.ArgumentParser) -> None:
     add('--topic', help='the JointState topic, where a log has several')
     add('--rename', type=assignment, action='append', default=[], metavar='OLD=NEW',
         help="replace OLD by NEW in the log's joint names; =NEW adds a prefix")  # fmt: skip
+    add('--columns', metavar='time=1,position=2-7,...',
+        help="a CSV file's time, position, velocity, effort and contact columns, by number "
+             "or heading; in the order of --joints, or else the robot's")  # fmt: skip
     add('--degrees', action='store_true', help='angles are in degrees')
     add('--time-unit', choices=tuple(TIME_UNITS), help="of a CSV file's time (default: s)")
     add('--stamps', choices=('header', 'received'), default='header',
@@ -147,6 +150,7 @@ def load_logs(
         options = LogOptions(
             joints=logs[0].joints if logs else args.joints,
             topic=args.topic,
+            columns=args.columns,
             rename=dict(args.rename),
             degrees=args.degrees,
             time_unit=args.time_unit,

@@ -1,26 +1,22 @@
-"""Read joint states from a rosbag2 bag: sqlite3 or MCAP, a folder or a bare file."""
+"""Read joint states from a bag: ROS 2's sqlite3 or MCAP, or ROS 1's; a folder or a bare file."""
 
 import itertools
 import re
-from array import array
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
-
-from robodyn_ros._util.arrays import Array
 from robodyn_ros._util.optional import require
 from robodyn_ros.errors import Problem, RobodynError, listing
-from robodyn_ros.logs.channels import Channels, is_a_clock
+from robodyn_ros.logs.channels import Channels
 from robodyn_ros.logs.joint_state import JOINT_STATE, decode_block
 from robodyn_ros.logs.log import LogError, LogOptions
+from robodyn_ros.logs.messages import MessageTable
 from robodyn_ros.logs.names import JointNameMap
 
-_MAGIC = {b'SQLite format 3\0': '.db3', b'\x89MCAP': '.mcap'}
+_MAGIC = {b'SQLite format 3\0': '.db3', b'\x89MCAP': '.mcap', b'#ROSBAG': '.bag'}
 _BLOCK_MESSAGES = 512
 _MESSAGES_TO_LEARN_NAMES = 50
 
@@ -32,7 +28,7 @@ def is_bag(path: Path) -> bool:
         path: It need not exist.
 
     Returns:
-        True for a folder, a `metadata.yaml`, and a file that starts as SQLite or MCAP does.
+        True for a folder, a `metadata.yaml`, and a file that starts as SQLite, MCAP or a ROS 1 bag.
     """
     return path.is_dir() or path.name == 'metadata.yaml' or _storage(path) is not None
 
@@ -44,7 +40,7 @@ def read(path: Path, names: JointNameMap, options: LogOptions) -> Channels:
     """Read one JointState topic of a bag.
 
     Args:
-        path: The bag's folder, its `metadata.yaml`, or a bare sqlite3 or MCAP file.
+        path: The bag's folder, its `metadata.yaml`, or a bare sqlite3, MCAP or ROS 1 file.
         names: Translates the log's joint names to the robot's, and chooses the topic.
         options: `topic` and `stamps` apply here.
 
@@ -55,22 +51,23 @@ def read(path: Path, names: JointNameMap, options: LogOptions) -> Channels:
         LogError: The bag is damaged, or has no JointState topic that can be chosen.
         RobodynError: rosbags is not installed.
     """
-    rosbag2 = require('rosbags.rosbag2', 'reading a bag')
+    parts = _parts(path)
+    is_ros1 = _storage(parts[0]) == '.bag'
+    rosbag = require('rosbags.rosbag1' if is_ros1 else 'rosbags.rosbag2', 'reading a bag')
     try:
         with ExitStack() as stack:
             links = Path(stack.enter_context(TemporaryDirectory()))
             readers = [
-                stack.enter_context(rosbag2.Reader(_link(part, links / str(number))))
-                for number, part in enumerate(_parts(path))
+                stack.enter_context(rosbag.Reader(_link(part, links / str(number))))
+                for number, part in enumerate(parts)
             ]
-            return _collect(readers, names, options)
+            return _collect(readers, is_ros1, names, options)
     except (RobodynError, MemoryError):
         raise
     except Exception as error:  # A damaged file fails in SQLite, in a decompressor or in rosbags.
-        raise LogError(
-            f'the bag is damaged ({error}); if its recording was cut off, '
-            '`ros2 bag reindex` or `mcap recover` may mend it'
-        ) from error
+        tool = '`rosbag reindex`' if is_ros1 else '`ros2 bag reindex` or `mcap recover`'
+        advice = f'if its recording was cut off, {tool} may mend it'
+        raise LogError(f'the bag is damaged ({error}); {advice}') from error
 
 
 def _storage(path: Path) -> str | None:
@@ -89,7 +86,7 @@ def _parts(path: Path) -> list[Path]:
         return [path]
     files = [file for file in path.iterdir() if _storage(file)]
     if not files:
-        raise LogError('this folder is no bag: it has no metadata.yaml, .db3 or .mcap file')
+        raise LogError('this folder is no bag: it has no metadata.yaml, .db3, .mcap or .bag file')
     return sorted(files, key=lambda file: re.sub(r'\d+', lambda n: n[0].zfill(20), file.name))
 
 
@@ -100,13 +97,13 @@ def _link(part: Path, link: Path) -> Path:
     return link
 
 
-def _topics(readers: list[Any]) -> dict[str, set[str]]:
+def _topics(readers: list[Any], is_ros1: bool) -> dict[str, set[str]]:
     """Each JointState topic that has messages, with the joints that its first ones name."""
     connections = [connection for reader in readers for connection in reader.connections]
     topics = {}
     for topic in sorted({c.topic for c in connections if c.msgtype == JOINT_STATE and c.msgcount}):
         first = itertools.islice(_messages(readers, topic), _MESSAGES_TO_LEARN_NAMES)
-        groups = decode_block([message for _, message in first])
+        groups = decode_block([message for _, message in first], is_ros1)
         topics[topic] = {joint for _, _, columns in groups for joint, _ in columns}
     if not topics:
         others = listing(sorted({connection.topic for connection in connections}))
@@ -123,35 +120,14 @@ def _messages(readers: list[Any], topic: str) -> Iterator[tuple[int, bytes]]:
                 yield received, bytes(message)
 
 
-def _collect(readers: list[Any], names: JointNameMap, options: LogOptions) -> Channels:
+def _collect(
+    readers: list[Any], is_ros1: bool, names: JointNameMap, options: LogOptions
+) -> Channels:
     problems: list[Problem] = []
-    messages = _messages(readers, names.choose_topic(_topics(readers), options.topic, problems))
-    received = array('d')
-    stamps = array('d')
-    columns: dict[tuple[str, str], Any] = defaultdict(lambda: array('d'))
+    topic = names.choose_topic(_topics(readers, is_ros1), options.topic, problems)
+    messages = _messages(readers, topic)
+    table = MessageTable(names)
     while block := list(itertools.islice(messages, _BLOCK_MESSAGES)):
-        start = len(received)
-        received.extend(time / 1_000_000_000 for time, _ in block)
-        for rows, their_stamps, decoded in decode_block([message for _, message in block]):
-            _padded(stamps, len(received))[start + rows] = their_stamps
-            sources: dict[tuple[str, str], str] = {}
-            for (joint, quantity), values in decoded.items():
-                key = names(joint), quantity
-                if (first := sources.setdefault(key, joint)) != joint:
-                    raise LogError(f'joints {first!r} and {joint!r} are both read as {key[0]!r}')
-                values[np.isinf(values)] = np.nan
-                _padded(columns[key], len(received))[start + rows] = values
-
-    time = np.frombuffer(stamps if options.stamps == 'header' else received)
-    if options.stamps == 'header' and not is_a_clock(time):
-        time = np.frombuffer(received)
-        message = "the headers' stamps stand still: the times of arrival are used"
-        problems.append(Problem('log.stamps', 'warning', message))
-    full = {key: _padded(column, len(time)) for key, column in columns.items()}
-    return Channels(time, full, lambda row: f'message {row + 1}', time_unit='s', problems=problems)
-
-
-def _padded(column: 'array[float]', length: int) -> Array:
-    """Grow a column in place to `length`, with NaN, and return a writable view of it."""
-    column.extend(array('d', [np.nan]) * (length - len(column)))
-    return np.frombuffer(column)
+        groups = decode_block([message for _, message in block], is_ros1)
+        table.add([time / 1_000_000_000 for time, _ in block], groups)
+    return table.channels(options.stamps == 'header', lambda row: f'message {row + 1}', problems)

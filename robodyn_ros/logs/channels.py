@@ -50,6 +50,19 @@ class Channels:
         """
         self.problems.append(Problem(code, severity, message))
 
+    def note_left_out(self, cut_line: int | None, text_lines: list[int]) -> None:
+        """Note the lines of a text file that are no samples.
+
+        Args:
+            cut_line: The number of the last line, if that is cut short.
+            text_lines: The numbers of the lines that hold notes or totals.
+        """
+        if cut_line:
+            self.note('log.cut', f'line {cut_line} is cut short; that last line is left out')
+        if text_lines:
+            found = f'{len(text_lines)}, from line {text_lines[0]}'
+            self.note('log.text', f'lines of text are left out: {found}', 'info')
+
     def keep(self, rows: Indices) -> None:
         """Select and reorder rows. `place` goes on naming their places in the file.
 

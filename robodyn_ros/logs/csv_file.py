@@ -1,12 +1,10 @@
 """Read a CSV file in blocks, however it was saved."""
 
-import csv
 import io
 import itertools
 import math
 from array import array
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Sequence
 from gzip import GzipFile
 from pathlib import Path
 from typing import Any
@@ -15,24 +13,24 @@ import numpy as np
 
 from robodyn_ros._util.text import find_encoding
 from robodyn_ros.logs.channels import Channels, is_a_clock
-from robodyn_ros.logs.csv_header import CsvHeader, count_channels, read_header
-from robodyn_ros.logs.csv_numbers import cell_number, decimal_mark, plain_numbers
+from robodyn_ros.logs.csv_echo import EchoTable, is_ros1_header, is_ros2_message
+from robodyn_ros.logs.csv_header import CsvHeader, count_channels, given_header, read_header
+from robodyn_ros.logs.csv_numbers import cell_number, decimal_mark, iso_seconds, plain_numbers
+from robodyn_ros.logs.csv_rows import Row, numbered_rows, splits
 from robodyn_ros.logs.log import LogError, LogOptions
 from robodyn_ros.logs.names import JointNameMap
 
 _BLOCK_ROWS = 1024
 _MOST_TITLE_LINES = 200
-_DELIMITERS = ',;\t| '
 _NOT_ASCII = bytes(range(0x80, 0x100))
 _OTHER_FILES: dict[Any, str] = {
     (b'PK\x03\x04', b'\xd0\xcf\x11\xe0'): 'this is a workbook or an archive: save it as CSV',
-    b'#ROSBAG': 'this is a ROS 1 bag: `rosbags-convert` makes a ROS 2 bag of it',
     b'\x28\xb5\x2f\xfd': "it is compressed: give the bag's folder, or run `unzstd` on it first",
 }
-_Row = tuple[int, list[str]]  # A line's number, and its cells.
 _NO_HEADER = (
-    "no header: a CSV log needs columns named 'time', '<joint>.position' and '<joint>.effort', "
-    "or PlotJuggler's '__time' and '/joint_states/<joint>/position'"
+    "no header: a CSV log needs columns named 'time', '<joint>.position' and '<joint>.effort', or "
+    "'t', 'q1' and 'tau1'. For any other file, say where they are, as in "
+    '--columns time=1,position=2-7,velocity=8-13,effort=14-19'
 )
 
 
@@ -42,12 +40,12 @@ def recognises(path: Path) -> bool:
 
 
 def read(path: Path, names: JointNameMap, options: LogOptions) -> Channels:
-    """Read a CSV file with our headings or PlotJuggler's, a block of rows at a time.
+    """Read a CSV file in any layout of docs/logs.md, a block of rows at a time.
 
     Args:
         path: The file, which may be gzipped.
         names: Translates the log's joint names to the robot's, and chooses the topic.
-        options: `topic`, `stamps` and `time_unit` apply here.
+        options: `columns`, `topic`, `stamps` and `time_unit` apply here.
 
     Returns:
         One row a line of samples, in the file's own units.
@@ -66,42 +64,33 @@ def read(path: Path, names: JointNameMap, options: LogOptions) -> Channels:
         mark, encoding = find_encoding(start.rstrip(_NOT_ASCII))
         file.read(len(mark))
         text = io.TextIOWrapper(file, encoding, errors='replace', newline='')
-        line, delimiter, titles = _find_header(text)
-        table = _CsvTable(read_header(titles, names, options.topic))
-        rows = _numbered_rows(text, delimiter, line)
+        head = list(itertools.islice(text, _MOST_TITLE_LINES))
+        skipped, delimiter, table = _find_layout(head, names, options)
+        rows = numbered_rows(itertools.chain(head[skipped:], text), delimiter, skipped)
         while block := list(itertools.islice(rows, _BLOCK_ROWS)):
             table.add(block)
     return table.channels(options)
 
 
-def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
-    """Skip any title lines. The delimiter is the one that finds the most channels."""
-    for number, line in enumerate(itertools.islice(lines, _MOST_TITLE_LINES), 1):
-        rows: dict[str, list[str]] = {'': []}
-        for delimiter in _DELIMITERS:
-            with suppress(csv.Error):
-                rows[delimiter] = next(_reader(iter([line]), delimiter))
-        if best := max(rows, key=lambda delimiter: count_channels(rows[delimiter])):
-            return number, best, rows[best]
+def _find_layout(
+    head: Sequence[str], names: JointNameMap, options: LogOptions
+) -> tuple[int, str, 'EchoTable | _CsvTable']:
+    """The number of lines before the samples, the delimiter, and what collects the samples."""
+    if options.columns is not None:
+        skipped, delimiter, header = given_header(head, options.columns, names)
+        return skipped, delimiter, _CsvTable(header)
+    for index, line in enumerate(head):
+        ways = splits(line)
+        for delimiter, cells in ways.items():
+            if is_ros1_header(cells):
+                return index + 1, delimiter, EchoTable(cells, names)
+            if is_ros2_message(cells):
+                return index, delimiter, EchoTable(None, names)
+        counts = {delimiter: count_channels(cells) for delimiter, cells in ways.items()}
+        if any(counts.values()):
+            best = max(counts, key=lambda delimiter: counts[delimiter])
+            return index + 1, best, _CsvTable(read_header(ways[best], names, options.topic))
     raise LogError(_NO_HEADER)
-
-
-def _reader(lines: Iterator[str], delimiter: str) -> Any:
-    if delimiter == ' ':
-        lines = (line.lstrip('# ').rstrip() for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-
-
-def _numbered_rows(lines: Iterator[str], delimiter: str, before: int) -> Iterator[_Row]:
-    reader = _reader(lines, delimiter)
-    line = before + 1
-    try:
-        for cells in reader:
-            if any(cells) and not cells[0].startswith('# '):
-                yield line, cells
-            line = before + reader.line_num + 1
-    except csv.Error as error:
-        raise LogError(f'line {line}: {error}') from None
 
 
 class _CsvTable:
@@ -115,10 +104,11 @@ class _CsvTable:
         self._width = max(self._columns) + 1
         self._lines = array('I')
         self._mark: str | None = None
-        self._cut_short: str | None = None
+        self._has_dates = False
+        self._cut_short: tuple[int, str] | None = None  # A line, and what is wrong with it.
         self._text_lines: list[int] = []
 
-    def add(self, block: list[_Row]) -> None:
+    def add(self, block: list[Row]) -> None:
         """Append the samples among these rows."""
         self._first_line = self._first_line or block[0][0]
         block = [(line, cells) for line, cells in block if self._is_sample(line, cells)]
@@ -126,7 +116,10 @@ class _CsvTable:
             return
         lines, rows = zip(*block, strict=True)
         columns = list(zip(*rows, strict=False))
-        self._mark = self._mark or decimal_mark(c for i in self._columns for c in columns[i])
+        if not self._lines:
+            self._has_dates = iso_seconds(columns[self._header.time][0]) is not None
+        plain = [i for i in self._columns if not (self._has_dates and i == self._header.time)]
+        self._mark = self._mark or decimal_mark(cell for i in plain for cell in columns[i])
         mark = self._mark or '.'
         for index, numbers in self._columns.items():
             cells = columns[index]
@@ -141,7 +134,9 @@ class _CsvTable:
         header = self._header
         lines = self._lines
         if not lines:
-            raise LogError(self._cut_short or 'it has a header but no samples')
+            raise LogError(
+                self._cut_short[1] if self._cut_short else 'it has a header but no samples'
+            )
         columns = {index: np.frombuffer(numbers) for index, numbers in self._columns.items()}
         channels = Channels(
             columns[header.time],
@@ -149,7 +144,7 @@ class _CsvTable:
             lambda row: f'line {lines[row]}',
             None if header.contact is None else columns[header.contact],
             {key: header.units[i] for key, i in header.channels.items() if i in header.units},
-            options.time_unit or header.units.get(header.time, ''),
+            's' if self._has_dates else options.time_unit or header.units.get(header.time, ''),
             header.problems,
         )
         if header.stamp and options.stamps == 'header':
@@ -157,11 +152,7 @@ class _CsvTable:
             stamps = np.asarray(sum(parts))
             if is_a_clock(stamps):
                 channels.time = stamps
-        if self._cut_short:
-            channels.note('log.cut', f'{self._cut_short}; that last line is left out')
-        if self._text_lines:
-            found = f'{len(self._text_lines)}, from line {self._text_lines[0]}'
-            channels.note('log.text', f'lines of text are left out: {found}', 'info')
+        channels.note_left_out(self._cut_short[0] if self._cut_short else None, self._text_lines)
         return channels
 
     def _is_sample(self, line: int, cells: list[str]) -> bool:
@@ -169,14 +160,14 @@ class _CsvTable:
         if not time[:1].isdigit() and self._is_text(line, cells):
             return False
         if self._cut_short:  # Only the last line may be cut short, as by a logger that was stopped.
-            raise LogError(self._cut_short)
+            raise LogError(self._cut_short[1])
         if len(cells) < self._width or any(map(str.strip, cells[len(self._titles) :])):
             cause = f'line {line} has {len(cells)} cells, but the header has {len(self._titles)}'
             if len(cells) > len(self._titles):
                 raise LogError(f'{cause} (decimal commas need another delimiter, or quotes)')
             lacks_only_its_label = len(cells) == self._header.contact == self._width - 1
             if not lacks_only_its_label:
-                self._cut_short = cause
+                self._cut_short = line, cause
                 return False
             cells.append('')
         return True
@@ -200,6 +191,10 @@ class _CsvTable:
         return True
 
     def _number(self, line: int, cell: str, index: int) -> float:
+        if self._has_dates and index == self._header.time and cell.strip():
+            if (seconds := iso_seconds(cell)) is None:
+                raise LogError(f'line {line}: the time is {cell!r:.40}, which is no ISO 8601 time')
+            return seconds
         mark = self._mark or '.'
         number = cell_number(cell, mark, index == self._header.contact)
         if number is None:

@@ -22,13 +22,17 @@ float64[] position
 float64[] velocity
 float64[] effort
 """
+_ROS1_COUNTER = 4  # The bytes of `seq`, with which only ROS 1's header begins.
 
 
-def decode_block(messages: Sequence[bytes]) -> Iterator[tuple[Indices, Array, JointColumns]]:
+def decode_block(
+    messages: Sequence[bytes], is_ros1: bool = False
+) -> Iterator[tuple[Indices, Array, JointColumns]]:
     """Decode messages, and group those that name the same joints and fill the same fields.
 
     Args:
         messages: JointStates in CDR form, of either byte order.
+        is_ros1: They are in ROS 1's form instead.
 
     Yields:
         For each group of n messages: their indices in `messages`, their header stamps in s,
@@ -38,7 +42,7 @@ def decode_block(messages: Sequence[bytes]) -> Iterator[tuple[Indices, Array, Jo
     Raises:
         ValueError: A message is not a serialized JointState.
     """
-    states = _deserialize(messages)
+    states = _deserialize(messages, is_ros1)
     groups = defaultdict(list)
     for row, state in enumerate(states):
         layout = (*state.name, len(state.position), len(state.velocity), len(state.effort))
@@ -64,16 +68,19 @@ def _typestore() -> Any:
     return store
 
 
-def _deserialize(messages: Sequence[bytes]) -> list[Any]:
+def _deserialize(messages: Sequence[bytes], is_ros1: bool) -> list[Any]:
     from rosbags.serde import SerdeError
 
     store = _typestore()
     # Unlike `store.deserialize_cdr`, these are looked up once, and allow padding at the end.
     definition = store.get_msgdef(JOINT_STATE)
     readers = {b'\0\0': definition.deserialize_cdr_be, b'\0\1': definition.deserialize_cdr_le}
-    if any(message[:2] not in readers for message in messages):
+    if not is_ros1 and any(message[:2] not in readers for message in messages):
         raise ValueError('it is not in CDR form (compressed messages need their metadata.yaml)')
     try:
+        if is_ros1:
+            read = definition.deserialize_ros1
+            return [read(data, _ROS1_COUNTER, definition.cls, store)[0] for data in messages]
         return [readers[data[:2]](data[4:], 0, definition.cls, store)[0] for data in messages]
     except UnicodeDecodeError:
         raise ValueError("a joint's name is not UTF-8") from None

@@ -42,6 +42,9 @@ class LogOptions:
         need_effort: False also accepts joints without an effort, as in a planned motion.
         joints_are_inherited: `joints` were taken from an earlier log and not named by the user,
             so an effort that looks dead is still refused.
+        columns: Where a CSV file has what, by number from 1 or by heading, such as
+            'time=1,position=2-7,velocity=8-13,effort=14-19'. They follow `joints`, or else the
+            robot's order.
     """
 
     joints: Sequence[str] | None = None
@@ -54,6 +57,7 @@ class LogOptions:
     end: float | None = None
     need_effort: bool = True
     joints_are_inherited: bool = False
+    columns: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import product
 
@@ -18,9 +18,19 @@ class JointNameMap:
     Args:
         joints: The robot's joint names, which are kept as `joints`.
         rename: Text to replace first, from old to new. An entry for the whole name wins.
+        order: The joints that columns without names stand for: all that a log can hold.
+        chosen: The user's own list for such columns, if any.
     """
 
-    def __init__(self, joints: Collection[str], rename: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        joints: Collection[str],
+        rename: Mapping[str, str],
+        order: Sequence[str] = (),
+        chosen: Sequence[str] = (),
+    ) -> None:
+        self._order = order
+        self._chosen = chosen
         self.joints = joints
         self._rename = rename
         folded = Counter(map(_folded, joints))
@@ -32,6 +42,27 @@ class JointNameMap:
         for old, new in (whole or self._rename).items():
             name = name.replace(old, new, 1)
         return name if name in self.joints else self._by_folded.get(_folded(name), name)
+
+    def in_order(self, count: int) -> tuple[Sequence[str], bool]:
+        """Find the joints that so many columns without names stand for.
+
+        Args:
+            count: The number of columns of each quantity.
+
+        Returns:
+            The user's joints if they are as many, or else the first of the robot's. And whether
+            the count leaves no doubt, as it does for an arm that is logged without its gripper.
+
+        Raises:
+            LogError: There are more columns than joints, or fewer than the user chose.
+        """
+        if count == len(self._chosen):
+            return self._chosen, True
+        if not len(self._chosen) < count <= len(self._order):
+            joints = self._chosen if count < len(self._chosen) else self._order
+            cause = f'it has columns for {count} joints, which do not fit {listing(joints)}'
+            raise LogError(f'{cause}: choose them with --columns, and their joints with --joints')
+        return self._order[:count], count == len(self._order) and not self._chosen
 
     def choose_topic(
         self, topics: Mapping[str, Collection[str]], wanted: str | None, problems: list[Problem]

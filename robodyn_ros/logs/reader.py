@@ -11,7 +11,7 @@ import numpy as np
 from robodyn_ros._util.arrays import Array
 from robodyn_ros._util.files import PathLike
 from robodyn_ros.errors import ArgumentError, listing, unknown
-from robodyn_ros.logs import stated_units, timeline, units
+from robodyn_ros.logs import frozen, stated_units, timeline, units
 from robodyn_ros.logs.channels import QUANTITIES, Channels
 from robodyn_ros.logs.log import TIME_UNITS, Log, LogError, LogOptions, stretches
 from robodyn_ros.logs.names import JointNameMap
@@ -54,7 +54,7 @@ def read_log(path: PathLike, robot: Robot, options: LogOptions | None = None) ->
     try:
         formats = (import_module(f'robodyn_ros.logs.{name}') for name in FORMATS)
         read = next(module.read for module in formats if module.recognises(file))
-        channels = read(file, JointNameMap(list(robot.model.joints), options.rename), options)
+        channels = read(file, _name_map(robot, options), options)
         joints = choose_joints(channels, robot, options)
         _mend(channels, robot, joints, options)
     except (OSError, EOFError, zlib.error) as error:
@@ -62,6 +62,12 @@ def read_log(path: PathLike, robot: Robot, options: LogOptions | None = None) ->
     except LogError as error:
         raise LogError(f'{path}: {error}') from None
     return _assemble(channels, robot, joints, file.absolute().name)
+
+
+def _name_map(robot: Robot, options: LogOptions) -> JointNameMap:
+    order = [joint.name for joint in robot.model.coordinate_joints() if not joint.is_compound]
+    chosen = () if options.joints_are_inherited else options.joints or ()
+    return JointNameMap(list(robot.model.joints), options.rename, order, chosen)
 
 
 def _mend(channels: Channels, robot: Robot, joints: tuple[str, ...], options: LogOptions) -> None:
@@ -91,6 +97,8 @@ def _mend(channels: Channels, robot: Robot, joints: tuple[str, ...], options: Lo
     timeline.crop(channels, options.start, options.end)
     if len(channels.time) < 2:
         raise LogError('it has fewer than two complete samples')
+    if options.need_effort:
+        frozen.drop_frozen(channels, joints)
     units.settle_velocities(channels, in_use, time_is_stated, options.degrees)
     if gaps := stretches(channels.time)[1:]:
         row = gaps[0].start

@@ -12,6 +12,9 @@ from robodyn_ros.logs.names import renaming_advice
 from robodyn_ros.robot import Robot
 
 _LIGHT = 0.05  # Of the arm's mass.
+# Beyond these, an effort in any unit is uninitialized memory or rounding noise.
+_LEAST_EFFORT = 1e-8
+_LARGEST_EFFORT = 1e15
 
 
 def choose_joints(channels: Channels, robot: Robot, options: LogOptions) -> tuple[str, ...]:
@@ -110,11 +113,18 @@ def _with_live_effort(
 ) -> list[str]:
     chosen = bool(options.joints) and not options.joints_are_inherited
     efforts = {joint: channels.columns[joint, 'effort'] for joint in joints}
+    tiny = [joint for joint in joints if np.nanmax(np.abs(efforts[joint])) < _LEAST_EFFORT]
+    for joint in tiny:
+        if tiny == joints or moves(channels.columns[joint, 'position']):
+            efforts[joint] *= 0.0
+    for joint in joints:
+        if (largest := np.nanmax(np.abs(efforts[joint]))) > _LARGEST_EFFORT:
+            raise LogError(f'the effort of {joint} reaches {largest:.3g}, which is no measurement')
     live = [joint for joint in joints if _spread(efforts[joint]) > 0.0]
     zero = [j for j in joints if j not in live and np.nanmax(efforts[j]) == 0.0]
     if zero == joints and not chosen:
         raise LogError(
-            'every effort is zero throughout, so the driver probably reports none; '
+            'every effort is zero throughout, or as good as zero, so the effort channel is dead; '
             'if that is the true effort, name the joints with --joints'
         )
     if not live:

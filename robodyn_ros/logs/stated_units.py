@@ -9,7 +9,7 @@ from robodyn_ros.logs.channels import Channels
 from robodyn_ros.logs.log import TIME_UNITS
 from robodyn_ros.model.joints import Joint
 
-# How many of each make a second, a radian or a metre, by a pattern for its spellings.
+# How many of each make a second, a radian, a metre, a N or a N·m, by a pattern for its spellings.
 DEGREES = math.degrees(1.0)
 _TIMES = {
     's|secs?|seconds?': TIME_UNITS['s'],
@@ -25,13 +25,31 @@ _ANGLES = {
     'rev(olution)?s?|turns?': 1 / math.tau,
 }
 _LENGTHS = {'m|met(er|re)s?': 1.0, 'cm': 1e2, 'mm|millimet(er|re)s?': 1e3}
+_POUND = 4.4482216152605  # N
+_FORCES = {
+    'n': 1.0,
+    'mn': 1e3,
+    'cn': 1e2,
+    'kn': 1e-3,
+    'kgf?': 1 / 9.80665,
+    'lbf?s?': 1 / _POUND,
+    'ozf?': 16 / _POUND,
+}
+_LEVERS = {'m': 1.0, 'cm': 1e2, 'mm': 1e3, 'in': 1 / 0.0254, 'ft': 1 / 0.3048}
+_TORQUES = {
+    f'{force}[ ·⋅*._-]?{lever}|{lever}[ ·⋅*._-]{force}': per_newton * per_metre
+    for force, per_newton in _FORCES.items()
+    for lever, per_metre in _LEVERS.items()
+}
 _RATES = {'rpm': 'rev/min', 'rps': 'rev/s', 'dps': 'deg/s'}
 _PER = re.compile(r'\s*/\s*| per ')
 _BLANK = ('', '-')
 
 
 def convert(channels: Channels, joints: Sequence[Joint], degrees: bool) -> bool:
-    """Bring time, positions and velocities to SI in place, and warn of unknown units.
+    """Bring the columns to SI in place, and warn of unknown units.
+
+    An effort in any unit but one of torque or force, such as amperes, stays as it is.
 
     Args:
         channels: The columns, with the units that the file states.
@@ -49,6 +67,10 @@ def convert(channels: Channels, joints: Sequence[Joint], degrees: bool) -> bool:
         channels.time = channels.time / per_second
     for joint in joints:
         turns = joint.kind != 'prismatic'
+        key = joint.name, 'effort'
+        count = _scale(channels.units.get(key, ''), _TORQUES if turns else _FORCES)
+        if count and key in channels.columns:
+            channels.columns[key] /= count
         for quantity in ('position', 'velocity'):
             if (column := channels.columns.get((joint.name, quantity))) is None:
                 continue

@@ -18,6 +18,7 @@ _LATEST_TIME = 1e11  # The year 5138.
 _BEYOND_LIMITS = 0.2
 _FASTEST_TURNING = 20.0
 _WINDOWS = 200
+_WINDOW_SECONDS = 0.2
 
 
 def require_seconds(channels: Channels) -> None:
@@ -153,11 +154,13 @@ def settle_velocities(
             absent.append(joint.name)
         elif not velocity.any() and moves(position):
             wrong.append(f'{joint.name} (zero throughout: a dead channel)')
-        elif (ratio := _travel_ratio(channels.time, position, velocity)) is None:
-            continue
-        else:
+        elif (ratio := _travel_ratio(channels.time, position, velocity)) is not None:
             _refuse_wrong_units(joint, ratio, time_is_stated, degrees)
             wrong.append(f'{joint.name} (its position changes {ratio:.3g} times as fast)')
+        elif _is_unrelated(channels.time, position, velocity):
+            wrong.append(f"{joint.name} (unrelated to its position: is it another joint's?)")
+        else:
+            continue
         channels.columns[joint.name, 'velocity'] = differentiate(channels.time, position)
     channels.without_velocity = tuple(absent)
     if absent:
@@ -180,17 +183,34 @@ def _refuse_wrong_units(joint: Joint, ratio: float, time_is_stated: bool, degree
             raise LogError(f'{cause}: give --time-unit {unit}')
 
 
-def _travel_ratio(time: Array, position: Array, velocity: Array) -> float | None:
-    """How far the position moves for what the velocity adds up to, if that is clearly not 1."""
+def _travels(time: Array, position: Array, velocity: Array, stride: int) -> Array:
+    """For windows of `stride` samples: the position's change, and the velocity's integral."""
     integral = np.zeros(len(time))
     integral[1:] = np.cumsum(np.diff(time) * (velocity[1:] + velocity[:-1]) / 2)
-    stride = max(1, len(time) // _WINDOWS)
-    by_position, by_velocity = (
-        np.concatenate([np.diff(values[rows][::stride]) for rows in stretches(time)])
-        for values in (position, integral)
+    both = np.array([position, integral])
+    return np.hstack([np.diff(both[:, rows][:, ::stride]) for rows in stretches(time)])
+
+
+def _is_unrelated(time: Array, position: Array, velocity: Array) -> bool:
+    """Whether the two clearly disagree in a good part of the motion. A few jumps do not count."""
+    stride = max(1, round(_WINDOW_SECONDS / typical_step(time)))
+    by_position, by_velocity = _travels(time, position, velocity, stride)
+    larger = np.maximum(np.abs(by_position), np.abs(by_velocity))
+    in_motion = np.count_nonzero(larger > STILL)
+    differing = np.count_nonzero(
+        (np.abs(by_position - by_velocity) > larger / 3) & (larger > STILL)
     )
+    # A position that is updated rarely, or in coarse steps, is no better than the velocity.
+    has_steps = np.count_nonzero(by_position[larger > STILL] == 0.0) > in_motion / 10
+    return bool(in_motion >= 8 and differing > in_motion / 4 and not has_steps)
+
+
+def _travel_ratio(time: Array, position: Array, velocity: Array) -> float | None:
+    """How far the position moves for what the velocity adds up to, if that is clearly not 1."""
+    by_position, by_velocity = _travels(time, position, velocity, max(1, len(time) // _WINDOWS))
     if not moves(position):  # Noise or a bias in the velocity adds up too, but slowly.
-        is_frozen = np.ptp(position) == 0.0 and min(np.ptp(integral), np.ptp(velocity)) > 10 * STILL
+        travel = np.ptp(np.cumsum([0.0, *by_velocity]))
+        is_frozen = np.ptp(position) == 0.0 and min(travel, np.ptp(velocity)) > 10 * STILL
         return 0.0 if is_frozen and np.std(velocity) > 5 * np.std(np.diff(velocity)) else None
     product = float(by_position @ by_velocity)
     if product**2 <= 0.8 * (by_position @ by_position) * (by_velocity @ by_velocity):

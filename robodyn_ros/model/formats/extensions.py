@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from robodyn_ros._util.text import parse_number
 from robodyn_ros.errors import Problem, Severity, listing
@@ -83,7 +84,7 @@ def with_urdf_extensions(
         *_raisim_values(readers, joints),
         *_gazebo_springs(robot, readers, problems),
     ]
-    values: dict[str, dict[str, float]] = defaultdict(dict)
+    values: dict[str, dict[str, Any]] = defaultdict(dict)
     for name, field, value, element in stated:
         joint = joints[name]
         if not value or not joint.moves:
