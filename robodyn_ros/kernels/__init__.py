@@ -1,7 +1,8 @@
 """Turn a function of scalars into fast code. Nothing here knows about robots.
 
 `symbols` records the `operations`, `program` orders them, and `derivatives` differentiates them.
-`python_source` and `c_source` print a program, after `pairing` and `fusion` have tuned it for C.
-`toolchain` compiles it with the help of `jobs` and `cache`, and `twin` checks the result. `kernel`
-makes it callable on arrays, through `native` or `interpreted`. docs/kernels.md has an example.
+`control_flow` adds choices and loops. `python_source` and `c_source` print a program, after
+`pairing` and `fusion` have tuned it for C. `toolchain` compiles it with the help of `jobs` and
+`cache`, and `twin` checks the result. `kernel` makes it callable on arrays, through `native` or
+`interpreted`. docs/kernels.md has an example.
 """

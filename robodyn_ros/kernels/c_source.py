@@ -154,6 +154,8 @@ class _Printer:
             results = self._reserve(len(self._program.subroutines[node[1]].outputs))
             self._places[step] = str(results)  # Where its results start in `s`.
             return self._call(step, results)
+        if node[0] == 'loop':
+            return self._loop(step)
         values = [self._value(operand) for operand in operands(node)]
         if node[0] in FUNCTIONS:
             expression = f'op_{node[0]}({", ".join(f"SPREAD({x})" for x in values)})'
@@ -170,6 +172,17 @@ class _Printer:
         _, routine, *arguments = self._nodes[step]
         lines, start = self._gather(list(map(self._value, arguments)), len(arguments))
         return [*lines, f'  routine{routine}(c, s + {start}, s + {results});']
+
+    def _loop(self, step: int) -> list[str]:
+        _, routine, *arguments = self._nodes[step]
+        lines, start = self._gather(list(map(self._value, arguments)), len(arguments))
+        self._places[step] = str(start)
+        count = len(self._program.subroutines[routine].outputs)
+        results = self._reserve(count)
+        lines.append(f'  while (s[{start}] > 0.0) {{')
+        lines.append(f'    routine{routine}(c, s + {start}, s + {results});')
+        lines += [f'    s[{start + i}] = s[{results + i}];' for i in range(count)]
+        return [*lines, '  }']
 
     def _compute_family(self, name: str, group: list[int]) -> list[str]:
         arguments = list(dict.fromkeys(self._nodes[step][1] for step in group))

@@ -22,6 +22,7 @@ class PythonCode:
     def __init__(self, program: Program) -> None:
         self._for_floats, self._for_arrays = compile_main(program)
         self._program = program
+        self._takes_arrays = not program.has_loop
 
     def bind(self, constants: Array, general: Callable[..., Array]) -> Callable[..., Array]:
         """Return a fast function of one vector for each of the program's inputs.
@@ -69,7 +70,7 @@ class PythonCode:
         for first in range(0, len(outputs), _ROWS_AT_ONCE):
             part = slice(first, first + _ROWS_AT_ONCE)
             joined = np.concatenate([array[part] for array in inputs], axis=1)
-            if len(joined) < _ARRAYS_FROM:
+            if len(joined) < _ARRAYS_FROM or not self._takes_arrays:
                 outputs[part] = [self._on_floats(values, row) for row in joined.tolist()]
             else:
                 with np.errstate(all='ignore'):

@@ -30,6 +30,8 @@ _WIDE_FROM = 1024
 # Fewer operations than this do not repay starting a thread.
 _OPERATIONS_PER_THREAD = 20_000_000
 _SPANS_PER_THREAD = 8
+# A guess at how often a loop's steps run, to judge whether threads pay.
+_USUAL_REPEATS = 20
 
 _PRELUDE = Path(__file__).with_name('prelude.h').read_text(encoding='ascii')
 _RUNTIME = Path(__file__).with_name('runtime.c').read_text(encoding='ascii')
@@ -101,7 +103,8 @@ class NativeCode:
         self._program = program
         self._runtime = runtime()
         self._single = self._build(is_wide=False)
-        self._wide: EntryPoints | None = None
+        self._wide = self._single if program.has_loop else None
+        self._operations = program.size * (_USUAL_REPEATS if program.has_loop else 1)
 
     def bind(self, constants: Array, general: Callable[..., Array]) -> Callable[..., Array]:
         """Return a fast function of plain, finite vectors, which leaves all else to `general`."""
@@ -118,10 +121,9 @@ class NativeCode:
         """Fill `outputs` as `PythonCode.run` does."""
         total = len(outputs)
         calls = total * outputs.shape[1] if outputs.ndim == 3 else total
-        size = self._program.size
-        is_wide = total > 2 and calls >= _WIDE_FROM and size <= _OPTIMIZED_UP_TO
+        is_wide = total > 2 and calls >= _WIDE_FROM and self._operations <= _OPTIMIZED_UP_TO
         run, _, lanes = self._build_wide() if is_wide else self._single
-        useful_threads = min(calls * size // _OPERATIONS_PER_THREAD, total // lanes)
+        useful_threads = min(calls * self._operations // _OPERATIONS_PER_THREAD, total // lanes)
         threads = min(useful_threads, _usable_cores()) if useful_threads > 1 else 1
         if threads == 1:
             return run(constants, outputs, tuple(inputs))

@@ -11,7 +11,7 @@ from robodyn_ros.kernels.symbols import Graph, Node, operands, with_dependents, 
 
 @dataclass(frozen=True)
 class Routine:
-    """A list of operations with no branch or loop.
+    """A list of operations with no branch. A loop is one step, which runs another routine.
 
     Attributes:
         steps: The numbers of the nodes to compute, in order. Leaves are not among them, and only
@@ -40,7 +40,8 @@ class Program:
         shape: The result's shape. `main` lists its entries by rows.
         setup: Computes the constants: all that the other routines read, and that depends on the
             parameters alone. It runs when the parameters are set, not in each call.
-        subroutines: What 'call' nodes run. Within one, the 'input' leaves are its own arguments.
+        subroutines: What 'call' and 'loop' nodes run. Within one, the 'input' leaves are its own
+            arguments.
         main: Runs in each call.
     """
 
@@ -56,6 +57,11 @@ class Program:
     def input_count(self) -> int:
         """The arguments' total length."""
         return sum(self.inputs.values())
+
+    @property
+    def has_loop(self) -> bool:
+        """Whether its rows take different numbers of steps, and so cannot be computed as arrays."""
+        return any(node[0] == 'loop' for node in self.nodes)
 
     @property
     def size(self) -> int:
@@ -89,7 +95,7 @@ def trace(
 
     nodes = graph.nodes
     numbers = range(len(nodes))
-    sources = (number for number in numbers if nodes[number][0] in ('input', 'call'))
+    sources = (number for number in numbers if nodes[number][0] in ('input', 'call', 'loop'))
     varying = with_dependents(nodes, numbers, sources)
     routines = [_routine(nodes, sorted(varying), roots) for roots in (*graph.subroutines, outputs)]
     read = {number for routine in routines for number in routine.uses(nodes)}

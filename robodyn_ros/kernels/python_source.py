@@ -13,6 +13,7 @@ PythonRoutine = Callable[[Sequence[float], Sequence[Any]], Sequence[Any]]
 
 # Python's parser gives up on expressions that are nested much deeper.
 _MAX_NESTING = 24
+_RUNS = {'call': 'routine{}(c, [{}])', 'loop': 'repeat(routine{}, c, [{}])'}
 
 
 def compile_main(program: Program) -> tuple[PythonRoutine, PythonRoutine]:
@@ -34,9 +35,16 @@ def _load(source: str) -> tuple[PythonRoutine, PythonRoutine]:
     on_floats: dict[str, Any] = {name: row.on_floats for name, row in FUNCTIONS.items()}
     on_arrays: dict[str, Any] = {name: row.on_arrays for name, row in FUNCTIONS.items()}
     for namespace in (on_floats, on_arrays):
-        namespace.update(nan=math.nan, inf=math.inf)
+        namespace.update(nan=math.nan, inf=math.inf, repeat=_repeat)
         exec(code, namespace)
     return on_floats['main'], on_arrays['main']
+
+
+def _repeat(routine: PythonRoutine, constants: Sequence[float], values: list[float]) -> list[float]:
+    while values[0] > 0.0:
+        outputs = routine(constants, values)
+        values[: len(outputs)] = outputs
+    return values
 
 
 def _print(name: str, program: Program, routine: Routine, constants: dict[int, str]) -> str:
@@ -66,8 +74,8 @@ def _print(name: str, program: Program, routine: Routine, constants: dict[int, s
     def expression(number: int) -> str:
         node = nodes[number]
         values = [value(operand) for operand in operands(node)]
-        if node[0] == 'call':
-            return f'routine{node[1]}(c, [{", ".join(values)}])'
+        if node[0] in _RUNS:
+            return _RUNS[node[0]].format(node[1], ', '.join(values))
         if node[0] == 'result':
             return f'{values[0]}[{node[2]}]'
         if node[0] in FUNCTIONS:

@@ -14,6 +14,8 @@ Node: TypeAlias = tuple[Any, ...]
 - `(name, *operands)` is one of `operations.OPERATIONS`.
 - `('call', subroutine, *arguments)` runs a subroutine, and `('result', call, index)` is one of
   its outputs.
+- `('loop', subroutine, *arguments)` runs a subroutine for as long as its first argument is above
+  zero. Each time, the outputs replace the first arguments. Its results are those arguments.
 """
 
 MOST_NODES = 2_000_000
@@ -24,7 +26,7 @@ def operands(node: Node) -> tuple[int, ...]:
     operation = node[0]
     if operation in ('input', 'parameter', 'literal'):
         return ()
-    if operation == 'call':
+    if operation in ('call', 'loop'):
         return node[2:]
     return node[1:2] if operation == 'result' else node[1:]
 
@@ -182,15 +184,16 @@ class Symbol:
     @staticmethod
     def minimum(value: Symbol | float, ceiling: Symbol | float) -> Symbol:
         """Record the smaller of the two. If either is NaN, the result is `value`."""
-        return _graph_of((value, ceiling)).apply('minimum', value, ceiling)
+        return graph_of((value, ceiling)).apply('minimum', value, ceiling)
 
     @staticmethod
     def reciprocal(value: Symbol | float, floor: Symbol | float) -> Symbol:
         """Record 1 / value where |value| > |floor|, and NaN elsewhere."""
-        return _graph_of((value, floor)).apply('reciprocal', value, floor)
+        return graph_of((value, floor)).apply('reciprocal', value, floor)
 
 
-def _graph_of(values: Sequence[Any]) -> Graph:
+def graph_of(values: Sequence[Any]) -> Graph:
+    """Return the graph of the symbols among these values, of which there must be one."""
     return next(value.graph for value in values if isinstance(value, Symbol))
 
 
@@ -209,7 +212,7 @@ def subroutine(function: Callable[[list[Any]], Sequence[Any]]) -> Callable[[list
     recorded: list[int] = []
 
     def call(arguments: list[Any]) -> list[Any]:
-        graph = _graph_of(arguments)
+        graph = graph_of(arguments)
         if not recorded:
             outputs = function(graph.leaves('input', len(arguments)))
             graph.subroutines.append([graph.node_of(output) for output in outputs])

@@ -22,6 +22,7 @@ _RELATIVE_NOISE = 1e-12
 _SAFETY_FACTOR = 100.0
 # If the noise moves any value further, errors are no longer linear, and the trial proves nothing.
 _MAX_SPREAD = 1e-4
+_MOST_REPEATS = 6
 
 
 class EntryPoints(NamedTuple):
@@ -110,6 +111,16 @@ class _Twin:
         words = np.frombuffer(self._random.randbytes(4 * math.prod(shape)), dtype=np.int32)
         return words.reshape(shape) / 2.0**31
 
+    def _repeat(self, routine: Routine, arguments: Array) -> Array:
+        """Run a loop. A trial that is still going after `_MOST_REPEATS` steps proves nothing."""
+        state = arguments[: len(routine.outputs)]
+        for _ in range(_MOST_REPEATS):
+            goes_on = state[0] > 0.0
+            if goes_on.any():
+                state[:] = np.where(goes_on, self._run(routine, 'input', arguments), state)
+        self.is_stable &= ~(state[0] > 0.0).any(axis=0)
+        return state
+
     def _run(self, routine: Routine, leaf: str, arguments: Array) -> Array:
         """Return the outputs, in the shape (outputs, 5, trials).
 
@@ -132,6 +143,8 @@ class _Twin:
             if name == 'call':
                 subroutine = self._program.subroutines[rest[0]]
                 results[step] = self._run(subroutine, 'input', values[rest[1:]])
+            elif name == 'loop':
+                results[step] = self._repeat(self._program.subroutines[rest[0]], values[rest[1:]])
             elif name == 'result':
                 values[step] = results[rest[0]][rest[1]]
             else:
