@@ -10,6 +10,7 @@ from robodyn_ros._util.arrays import Array
 from robodyn_ros.codegen.columns import by_columns, is_too_deep
 from robodyn_ros.codegen.signatures import PLAIN, algorithm_for
 from robodyn_ros.dynamics import crba, frames, pivots
+from robodyn_ros.dynamics.inverse_kinematics import IkProblem, IkValues
 from robodyn_ros.dynamics.manifold import require_rotations
 from robodyn_ros.dynamics.mechanism import Mechanism, pack, parameter_count
 from robodyn_ros.dynamics.scalars import Scalars
@@ -96,6 +97,10 @@ class Kernels(dict[str | tuple[str, str], Callable[..., Array]]):
         if setup == PLAIN:
             return self.bound(name)
         return self._bind(name, [*self._parameters, *(x for row in ratings for x in row)], setup)
+
+    def inverse_kinematics(self, problem: IkProblem, values: IkValues) -> BoundKernel:
+        """Return the kernel that computes `IkSearch.solve` for a problem, with these values."""
+        return self._bind('inverse_kinematics', [*self._parameters, *values.pack()], problem)
 
     def stiffness(self, actuation: Actuation) -> Stiffness:
         """Return what estimates how short a simulation's steps must be, with these actuators."""

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from robodyn_ros.dynamics import centroidal, crba, energy, forward, frames, regressor, rnea
+from robodyn_ros.dynamics.inverse_kinematics import IkProblem, IkSearch, IkValues
 from robodyn_ros.dynamics.manifold import position_rates
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.scalars import Scalars
@@ -87,6 +88,19 @@ def _hybrid(tree: Tree, prescribed: tuple[int, ...]) -> Algorithm:
 
     inputs = {'q': tree.nq} | dict.fromkeys(('v', 'a', 'tau'), tree.nv)
     return Algorithm(function, inputs, (2, tree.nv))
+
+
+def _inverse_kinematics(tree: Tree, problem: IkProblem) -> Algorithm:
+    """Its input `target` holds a point, or a whole 4x4 pose, for each task."""
+
+    def function(mechanism: Mechanism, values: Scalars, *arguments: Scalars) -> Scalars:
+        search = IkSearch(mechanism, problem, IkValues.unpack(tree, problem, values))
+        return search.solve(*arguments)
+
+    inputs = {'q': tree.nq, 'target': sum(task.target_size for task in problem.tasks)}
+    if problem.has_posture:
+        inputs['posture'] = tree.nq
+    return Algorithm(function, inputs, (tree.nq + 4,), IkValues.count_for(tree, problem))
 
 
 def _respond(
@@ -176,9 +190,15 @@ def algorithm_for(tree: Tree, name: str, *variant: Hashable) -> Algorithm:
 
     Args:
         tree: The robot's geometry.
-        name: 'hybrid', 'response', 'step', or a key of the table above.
+        name: One of the builders below, or a key of the table above.
         *variant: What else shapes the trace. For 'hybrid', the places in v whose acceleration is
-            given. For 'step' and 'response', optionally the simulation's `Setup`.
+            given. For 'step' and 'response', optionally the simulation's `Setup`. For
+            'inverse_kinematics', an `IkProblem`.
     """
-    builders: dict[str, Any] = {'hybrid': _hybrid, 'response': _response, 'step': _step}
+    builders: dict[str, Any] = {
+        'hybrid': _hybrid,
+        'inverse_kinematics': _inverse_kinematics,
+        'response': _response,
+        'step': _step,
+    }
     return builders[name](tree, *variant) if name in builders else _fixed(tree)[name]

@@ -1,5 +1,7 @@
-"""`Robot`, and what is computed with one: chosen terms, motor sizing and a simulated arm."""
+"""`Robot`, and what is computed with one: inverse kinematics, sizing and a simulated arm."""
 
+from robodyn_ros.robot.inverse_kinematics import IkSolution
 from robodyn_ros.robot.robot import Energy, Robot
+from robodyn_ros.robot.workspace import Workspace
 
-__all__ = ['Energy', 'Robot']
+__all__ = ['Energy', 'IkSolution', 'Robot', 'Workspace']

@@ -7,10 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robodyn_ros._util.arrays import Array, batch_shape, require_finite, vector_or_rows
+from robodyn_ros._util.arrays import (
+    Array,
+    batch_shape,
+    finite_array,
+    real_array,
+    require_finite,
+    vector_or_rows,
+)
 from robodyn_ros.errors import ArgumentError
 from robodyn_ros.model.calibration import Calibration
 from robodyn_ros.model.model import Model
+from robodyn_ros.model.poses import checked_pose, pose
 from robodyn_ros.model.tree import Tree
 
 CalibrationSource = str | os.PathLike[str] | Mapping[str, Any] | None
@@ -42,7 +50,8 @@ def as_rows(tree: Tree, **values: ArrayLike) -> tuple[tuple[int, ...], list[Arra
 
     Args:
         tree: Gives the lengths nq and nv.
-        **values: By the name that errors use. `q` has nq entries, and every other has nv.
+        **values: By the name that errors use. One that starts with `q` has nq entries, and any
+            other has nv.
 
     Returns:
         The shape that results lead with: () if all were vectors, or else (N,). Then each value
@@ -52,7 +61,7 @@ def as_rows(tree: Tree, **values: ArrayLike) -> tuple[tuple[int, ...], list[Arra
         ArgumentError: A value has the wrong shape, or is not finite.
     """
     arrays = {
-        name: vector_or_rows(name, value, tree.nq if name == 'q' else tree.nv)
+        name: vector_or_rows(name, value, tree.nq if name.startswith('q') else tree.nv)
         for name, value in values.items()
     }
     batch = batch_shape(arrays)
@@ -60,6 +69,28 @@ def as_rows(tree: Tree, **values: ArrayLike) -> tuple[tuple[int, ...], list[Arra
         require_finite(name, array)
     rows = batch or (1,)
     return batch, [np.broadcast_to(array, (*rows, array.shape[-1])) for array in arrays.values()]
+
+
+def tool_pose(tool: ArrayLike | None) -> Array:
+    """Check a tool's offset in its link's frame, and return it as a 4x4 pose.
+
+    Args:
+        tool: A point of shape (3,) in m, a 4x4 pose, or None for the link's own frame.
+
+    Raises:
+        ArgumentError: It is neither a finite point nor a rigid pose.
+    """
+    array = real_array('tool', np.zeros(3) if tool is None else tool)
+    if array.ndim == 1:
+        return pose(np.eye(3), finite_array('tool', array, (3,)))
+    return checked_pose('tool', array)
+
+
+def whole_number(name: str, value: int, least: int, most: int) -> int:
+    """Return an argument as an int, or raise ArgumentError unless it is one in this range."""
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
+        raise ArgumentError(f'{name} must be a whole number from {least} to {most}, not {value!r}')
+    return int(value)
 
 
 def v_indices(model: Model, prescribed: Sequence[str]) -> tuple[int, ...]:

@@ -18,6 +18,7 @@ from robodyn_ros._util.arrays import Array, batch_shape, finite_array, vector_or
 from robodyn_ros._util.files import PathLike
 from robodyn_ros.codegen.compiled import Kernels
 from robodyn_ros.dynamics import coriolis, manifold, regressor
+from robodyn_ros.dynamics.difference import difference
 from robodyn_ros.dynamics.wrenches import body_wrenches
 from robodyn_ros.errors import ArgumentError, Problem, SingularMassError, unknown
 from robodyn_ros.kernels.kernel import Backend, available
@@ -32,6 +33,17 @@ from robodyn_ros.model.poses import unit_vector
 from robodyn_ros.model.source import Source, read_description
 from robodyn_ros.model.tree import Span
 from robodyn_ros.robot.arguments import CalibrationSource, Wrenches, as_rows, calibrated, v_indices
+from robodyn_ros.robot.inverse_kinematics import (
+    RESTARTS,
+    TOLERANCE,
+    Axes,
+    IkOptions,
+    IkSolution,
+    IkSolvers,
+    Links,
+    Tools,
+)
+from robodyn_ros.robot.workspace import Workspace, manipulability, sample_workspace
 from robodyn_ros.simulation.accuracy import with_error_estimate, within_tolerance
 from robodyn_ros.simulation.actuation import Actuation
 from robodyn_ros.simulation.actuators import Actuator
@@ -40,7 +52,7 @@ from robodyn_ros.simulation.rollouts import Rollouts, rollouts
 from robodyn_ros.simulation.simulator import Simulator
 from robodyn_ros.simulation.stepping import TorqueFunction, torque_source
 
-_JACOBIAN_ROWS = {'all': slice(6), 'linear': slice(3), 'angular': slice(3, 6)}
+_SHAPES = ((4, 4), (3,))  # Of one target.
 _Derivatives = tuple[Array, Array, Array]
 
 
@@ -84,12 +96,13 @@ class Robot:
       a control loop starts.
     """
 
-    __slots__ = ('_backend', '_kernels', '_model', '_weightless_copies')
+    __slots__ = ('_backend', '_kernels', '_model', '_solvers', '_weightless_copies')
 
     def __init__(self, model: Model, backend: Backend = 'auto') -> None:
         self._model = model
         self._backend: Backend = available(backend)
         self._kernels = Kernels(model, self._backend)
+        self._solvers = IkSolvers(model, self._kernels)
         self._weightless_copies: dict[tuple[str, ...], Robot] = {}
 
     def __reduce__(self) -> tuple[type[Robot], tuple[Model, Backend]]:
@@ -410,6 +423,27 @@ class Robot:
         rows = [manifold.integrate(tree, *state) for state in zip(q, v, strict=True)]
         return np.array(rows).reshape(*batch, tree.nq)
 
+    def difference(self, q0: ArrayLike, q1: ArrayLike) -> Array:
+        """Compute the constant velocity that leads from q0 to q1 in one second.
+
+        It is the inverse of `integrate`: q1 − q0, except that ball and floating joints follow the
+        logarithm map, and turn by at most half a turn.
+
+        Args:
+            q0: Joint positions, shape (nq,) or (N, nq), in rad or m.
+            q1: Likewise.
+
+        Returns:
+            v with integrate(q0, v) = q1, shape (nv,) or (N, nv), in rad/s or m/s.
+
+        Raises:
+            ArgumentError: An array has the wrong shape or is not finite.
+        """
+        batch, (q0, q1) = as_rows(self._model.tree, q0=q0, q1=q1)
+        manifold.require_rotations(self._model, np.vstack([q0, q1]))
+        v = finite_array('the difference', difference(self._model.tree, q0, q1), (len(q0), self.nv))
+        return v.reshape(*batch, self.nv)
+
     def inverse_dynamics(
         self, q: ArrayLike, v: ArrayLike, a: ArrayLike, wrenches: Wrenches | None = None
     ) -> Array:
@@ -703,6 +737,134 @@ class Robot:
         self._model.frame(link)  # Refuses an unknown link.
         return self._kernels['pose', link](q)
 
+    def inverse_kinematics(
+        self,
+        target: ArrayLike | Sequence[ArrayLike],
+        link: Links,
+        q: ArrayLike | None = None,
+        *,
+        axes: Axes = None,
+        tool: Tools = None,
+        posture: ArrayLike | None = None,
+        within_effort: bool = False,
+        tolerance: float = TOLERANCE,
+        restarts: int = RESTARTS,
+    ) -> IkSolution:
+        """Find joint positions, within their limits, that put a link at a pose or a point.
+
+        The search descends from q, so a nearby q gives the nearby solution. Only if that fails does
+        it restart from other positions. The same arguments always give the same result. Joints that
+        do not move the link stay where q has them. It knows nothing of obstacles or self-collision.
+
+        Args:
+            target: In the world frame, in m: a pose of shape (4, 4), or a point of shape (3,). A
+                leading N makes a batch. With several links, a list with a target for each.
+            link: One of `link_names`, or a list of them.
+            q: Where to start, shape (nq,) or (N, nq), in rad or m. None is `posture` if that is
+                given, and otherwise the middle of the range of each joint that moves the link.
+            axes: Which count: 'x', 'y' and 'z' of the world for the position, and 'rx', 'ry' and
+                'rz' of the target for the orientation. Without 'rz', the link may spin about the
+                target's z axis. None is all. A dictionary gives them by link.
+            tool: What must reach the target in place of the link's frame: a point of shape (3,) in
+                m, or a pose of shape (4, 4), in that frame. A dictionary gives them by link.
+            posture: Positions shaped like q. A redundant arm comes as near to them as it can.
+            within_effort: Accept only positions at which the robot, at rest and with its payloads,
+                keeps every joint's effort limit. A redundant arm moves to ease the load.
+            tolerance: The largest position error, in m, and orientation error, in rad.
+            restarts: The most restarts. Zero keeps to the solution near q, as a path needs.
+
+        Returns:
+            `q`, `success`, `position_error` in m and `orientation_error` in rad. If the target is
+            out of reach, `success` is false and `q` is the nearest position found.
+
+        Raises:
+            ArgumentError: An array has the wrong shape or is not finite, a pose is not rigid, a
+                link is unknown, or an option has a wrong value.
+        """
+        if (
+            axes is tool is posture is None
+            and (tolerance is TOLERANCE and restarts is RESTARTS and within_effort is False)
+            and (type(link) is str and type(target) is np.ndarray and target.shape in _SHAPES)
+        ):
+            try:  # The general way below takes longer than the search itself.
+                return self._solvers[link, target.shape].solve(target.ravel(), q)
+            except ArgumentError:
+                pass  # It is raised again below, in the terms of the target's own shape.
+        options = IkOptions(axes, tool, posture is not None, tolerance, restarts, within_effort)
+        return self._solvers.solve(target, link, q, posture, options)
+
+    def inverse_kinematics_solutions(
+        self,
+        target: ArrayLike | Sequence[ArrayLike],
+        link: Links,
+        q: ArrayLike | None = None,
+        count: int = 8,
+        *,
+        axes: Axes = None,
+        tool: Tools = None,
+        posture: ArrayLike | None = None,
+        within_effort: bool = False,
+        tolerance: float = TOLERANCE,
+    ) -> list[IkSolution]:
+        """Find several distinct solutions of `inverse_kinematics`, such as elbow up and down.
+
+        It descends from q, and from 300 or more other positions, so it may miss a solution. Two
+        are distinct if a joint differs by over 0.01 rad or m, whole turns aside.
+
+        Args:
+            target: As for `inverse_kinematics`, but not a batch.
+            link: One of `link_names`, or a list of them.
+            q: As for `inverse_kinematics`, of shape (nq,).
+            count: The most solutions to return, up to 1,000.
+            axes: As for `inverse_kinematics`.
+            tool: Likewise.
+            posture: Likewise, of shape (nq,).
+            within_effort: Likewise.
+            tolerance: Likewise.
+
+        Returns:
+            The solutions, the nearest to the posture first, or else the nearest to q. The list is
+            empty if none was found.
+
+        Raises:
+            ArgumentError: As for `inverse_kinematics`.
+        """
+        options = IkOptions(axes, tool, posture is not None, tolerance, 0, within_effort)
+        return self._solvers.distinct_solutions(target, link, q, posture, options, count)
+
+    def workspace(
+        self,
+        link: str,
+        samples: int = 10_000,
+        *,
+        q: ArrayLike | None = None,
+        tool: ArrayLike | None = None,
+        motion: str = 'all',
+        seed: int = 0,
+    ) -> Workspace:
+        """Sample the points that a link can reach, with its dexterity and strength at each.
+
+        The joints that move the link are drawn evenly from their ranges. A floating joint stays
+        where q has it. This knows nothing of obstacles or self-collision.
+
+        Args:
+            link: One of `link_names`.
+            samples: The number of positions, up to 1,000,000.
+            q: Where the other joints stand, shape (nq,), in rad or m. None is as near to
+                `neutral()` as their limits allow.
+            tool: The point to follow and to load, shape (3,), in m in the link's frame, or a 4x4
+                pose at that point. None is the link's origin.
+            motion: Which rows count for `manipulability`: 'all', 'linear' or 'angular'.
+            seed: The same one gives the same samples.
+
+        Returns:
+            For each sample, its `q`, `position`, `manipulability` and largest `payload`.
+
+        Raises:
+            ArgumentError: The link is unknown, or another argument has a wrong shape or value.
+        """
+        return sample_workspace(self, link, samples, q, tool, motion, seed)
+
     def jacobian(self, q: ArrayLike, link: str, frame: str = 'world') -> Array:
         """Compute a link's geometric Jacobian J, such that J v is its `link_velocity`.
 
@@ -890,10 +1052,7 @@ class Robot:
         Raises:
             ArgumentError: q has the wrong shape or is not finite, or a name is unknown.
         """
-        if not isinstance(motion, str) or motion not in _JACOBIAN_ROWS:
-            raise ArgumentError(unknown('motion', motion, _JACOBIAN_ROWS))
-        rows = self.jacobian(q, link)[..., _JACOBIAN_ROWS[motion], :]
-        return np.linalg.svd(rows, compute_uv=False).prod(axis=-1, initial=1.0 if self.nv else 0.0)
+        return manipulability(self.jacobian(q, link), motion)
 
     def effective_mass(self, q: ArrayLike, link: str, direction: ArrayLike) -> Any:
         """Compute the mass that is felt when a link's origin is pushed or struck.

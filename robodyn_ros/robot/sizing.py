@@ -1,15 +1,20 @@
 """Motor sizing: what a motion asks of each joint, and how much more the robot could carry."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import Problem
-from robodyn_ros.robot import Robot
+
+if TYPE_CHECKING:
+    from robodyn_ros.robot import Robot
 
 
 @dataclass(frozen=True)
@@ -99,12 +104,39 @@ def overloads(by_joint: dict[str, Demand]) -> Iterator[Problem]:
                 yield Problem(f'torques.{kind}', 'warning', message)
 
 
+def bearable_masses(
+    robot: Robot, states: tuple[Array, Array, Array], link: str, com: ArrayLike
+) -> Array:
+    """Find the point mass at which each joint reaches its effort limit, in each state.
+
+    Torques are linear in the mass m, so it is the largest with |bare + m · per_kg| ≤ limit.
+
+    Args:
+        robot: Any robot.
+        states: q, v and a, as `Robot.inverse_dynamics` takes them for a batch.
+        link: The link that carries the mass, in place of any payload that it has.
+        com: Where the mass is, shape (3,), in m in the link's frame.
+
+    Returns:
+        Shape (N, nv), in kg: infinite where no limit bounds it, zero where one is already passed.
+
+    Raises:
+        ArgumentError: The link is unknown.
+    """
+    bare = robot.with_payload(link, 0.0).inverse_dynamics(*states)
+    per_kg = robot.with_payload(link, 1.0, com).inverse_dynamics(*states) - bare
+    limits = np.array([joint.limits.effort for joint in robot.model.velocity_joints()])
+    with np.errstate(divide='ignore', invalid='ignore'):
+        masses: Array = (limits - np.sign(per_kg) * bare) / np.abs(per_kg)
+    masses[np.abs(per_kg) < 1e-9] = math.inf
+    masses[np.abs(bare) > limits] = 0.0
+    return masses
+
+
 def largest_payload(
     robot: Robot, states: tuple[Array, Array, Array], link: str, com: ArrayLike
 ) -> PayloadCapacity:
     """Find the largest point mass that keeps every joint within its effort limit.
-
-    Torques are linear in the mass m, so it is the largest with |bare + m · per_kg| ≤ limit.
 
     Args:
         robot: A robot whose joints have one coordinate each.
@@ -118,13 +150,7 @@ def largest_payload(
     Raises:
         ArgumentError: The link is unknown.
     """
-    bare = robot.with_payload(link, 0.0).inverse_dynamics(*states)
-    per_kg = robot.with_payload(link, 1.0, com).inverse_dynamics(*states) - bare
-    limits = np.array([joint.limits.effort for joint in robot.model.coordinate_joints()])
-    with np.errstate(divide='ignore', invalid='ignore'):
-        masses = (limits - np.sign(per_kg) * bare) / np.abs(per_kg)
-    masses[np.abs(per_kg) < 1e-9] = math.inf
-    masses[np.abs(bare) > limits] = 0.0
+    masses = bearable_masses(robot, states, link, com)
     mass = float(masses.min())
     weakest = robot.joint_names[masses.min(axis=0).argmin()]
     return PayloadCapacity(link, mass, weakest if mass < math.inf else None)

@@ -1,0 +1,53 @@
+"""Damped least squares over any scalar."""
+
+from collections.abc import Sequence
+
+from robodyn_ros.dynamics.scalars import Scalar, Scalars, maximum
+
+
+def dot(a: Scalars, b: Scalars) -> Scalar:
+    """Return the scalar product of two vectors of the same length."""
+    return sum((x * y for x, y in zip(a, b, strict=True)), 0.0)
+
+
+def damped_least_squares(
+    columns: Sequence[Scalars], errors: Scalars, damping: Scalar
+) -> list[Scalar]:
+    """Find the x that minimizes |J x − e|² + λ |x|².
+
+        x = (Jᵀ J + λ I)⁻¹ Jᵀ e = Jᵀ (J Jᵀ + λ I)⁻¹ e
+
+    Of the two forms, the one with the smaller matrix is used.
+
+    Args:
+        columns: The columns of J, each as long as `errors`.
+        errors: e.
+        damping: λ, above zero.
+
+    Returns:
+        x, with an entry for each column.
+    """
+    if len(columns) < len(errors):
+        return _solve_gram(columns, [dot(column, errors) for column in columns], damping)
+    multipliers = _solve_gram(list(zip(*columns, strict=True)), list(errors), damping)
+    return [dot(column, multipliers) for column in columns]
+
+
+def _solve_gram(vectors: Sequence[Scalars], right: list[Scalar], damping: Scalar) -> list[Scalar]:
+    """Solve (G + λ I) x = right in place, where G holds the vectors' products, by elimination."""
+    size = len(vectors)
+    lower = [[dot(vectors[i], vectors[j]) for j in range(i + 1)] for i in range(size)]
+    for k in range(size):
+        # At a singularity, rounding could otherwise take the pivot to zero or below.
+        inverse_pivot = 1.0 / maximum(lower[k][k] + damping, damping)
+        for i in reversed(range(k + 1, size)):
+            factor = lower[i][k] * inverse_pivot
+            for j in range(k + 1, i + 1):
+                lower[i][j] -= factor * lower[j][k]
+            right[i] -= factor * right[k]
+            lower[i][k] = factor
+        right[k] *= inverse_pivot
+    for k in reversed(range(size)):
+        for i in range(k):
+            right[i] -= lower[k][i] * right[k]
+    return right
