@@ -12,6 +12,8 @@ COMMANDS = {
     'check': 'show what a URDF describes, and what is doubtful in it',
     'torques': 'compute the torques for a motion',
     'simulate': 'simulate the robot',
+    'ik': 'find the joint positions for a pose, or for a path',
+    'workspace': 'sample where a link can reach, and what it can hold there',
     'compare': 'compare predicted with measured effort',
     'excite': 'design a trajectory to calibrate from',
     'play': 'send a trajectory to a controller',
