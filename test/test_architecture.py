@@ -13,7 +13,7 @@ LAYERS = [
     {'errors'},
     {'_util'},
     {'model', 'kernels'},
-    {'dynamics'},
+    {'dynamics', 'trust'},
     {'simulation'},
     {'codegen'},
     {'robot'},

@@ -1,0 +1,1 @@
+"""How far a measured state can be believed. Plain classes, for the node and the log reader."""
