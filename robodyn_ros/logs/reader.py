@@ -11,7 +11,7 @@ import numpy as np
 from robodyn_ros._util.arrays import Array
 from robodyn_ros._util.files import PathLike
 from robodyn_ros.errors import ArgumentError, listing, unknown
-from robodyn_ros.logs import frozen, stated_units, timeline, units
+from robodyn_ros.logs import frozen, stated_units, strays, timeline, units
 from robodyn_ros.logs.channels import QUANTITIES, Channels
 from robodyn_ros.logs.log import TIME_UNITS, Log, LogError, LogOptions, stretches
 from robodyn_ros.logs.names import JointNameMap
@@ -90,6 +90,8 @@ def _mend(channels: Channels, robot: Robot, joints: tuple[str, ...], options: Lo
     # A real joint has stops. A simulated one, as `torques` reads it, may slide on.
     if options.need_effort and len(channels.time) > 1:
         recorded = [j for j in recorded if units.keep_metres(channels, j, j.name in joints)]
+        strays.refuse_counts(channels, in_use)
+        strays.drop_second_publisher(channels, in_use)
     for joint in recorded:  # Before anything interpolates over a jump.
         units.unwrap(channels, joint)
     timeline.fill_holes(channels, joints)
