@@ -15,6 +15,8 @@ Vector: TypeAlias = list[float]
 
 # A trajectory may run right at a URDF's speed limit, and overshoot it a little.
 _SPEED_MARGIN = 1.2
+# How hard a reference brakes at most, in rad/s² or m/s².
+_DECELERATION = 10.0
 _STATIC_TERMS = frozenset({'gravity', 'spring'})
 
 
@@ -24,6 +26,7 @@ class Arm:
     Vectors follow `names`, in rad or m, N·m or N. A pose `q` has all the joints of `robot`.
 
     Attributes:
+        decelerations: How hard a reference may brake, in rad/s² or m/s².
         holding_terms: Those of the feedforward's terms that act on an arm at rest.
         wrench_link: The link of ~/external_wrench.
 
@@ -51,6 +54,8 @@ class Arm:
         self.max_speeds = [
             given or _SPEED_MARGIN * joint.limits.velocity for given, joint in speeds
         ]
+        # Half of a joint's limit, because a path that is being slowed has accelerations of its own.
+        self.decelerations = [min(_DECELERATION, 0.5 * j.limits.acceleration) for j in self.joints]
 
         self.holding_terms = _STATIC_TERMS.intersection(settings.terms)
         self.feedforward = model.terms(settings.terms, settings.friction_scale)

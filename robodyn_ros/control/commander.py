@@ -25,12 +25,14 @@ class Commander:
     Attributes:
         blocked: Why the controller must not be sent anything, if so.
         fallbacks_wanted: Counts the times that the arm was left with a frozen torque.
+        parting_command: The last command of a stop, until whoever repeats it clears it.
     """
 
     def __init__(self, reporter: Reporter) -> None:
         self.phase = Phase.DISABLED
         self.blocked: str | None = None
         self.fallbacks_wanted = 0
+        self.parting_command: Vector | None = None
         self.saturated_ticks = 0
         self.ticks_without_feedback = 0
         self._reporter = reporter
@@ -42,6 +44,11 @@ class Commander:
     def last_command(self) -> Vector | None:
         """The torque that the controller is taken to hold, if that is known."""
         return self._guard.last if self._guard else None
+
+    @property
+    def is_active(self) -> bool:
+        """Whether the mode's torque is what is sent."""
+        return self.phase is Phase.ACTIVE
 
     @property
     def is_sending(self) -> bool:
@@ -65,6 +72,7 @@ class Commander:
         if self._guard:
             self._guard.set_limits(arm.effort_limits, arm.torque_rate_limits)
         if arm.settings.commands_enabled:
+            self.parting_command = None
             if self.phase in (Phase.DISABLED, Phase.STOPPING):
                 self.phase = Phase.STALE if self.is_sending else Phase.WAITING
         elif not self.is_sending:
@@ -76,6 +84,8 @@ class Commander:
     def block(self, cause: str | None) -> None:
         """Send nothing for as long as there is a `cause`."""
         self.blocked = cause
+        if cause:
+            self.parting_command = None
         if cause and self.is_sending:
             if self.phase is Phase.ACTIVE:
                 self.fallbacks_wanted += 1
@@ -127,6 +137,7 @@ class Commander:
             self.saturated_ticks += 1
         if self.phase is Phase.STOPPING and (command is None or self._guard.is_settled):
             self.phase = Phase.DISABLED
+            self.parting_command = command
         return command
 
 

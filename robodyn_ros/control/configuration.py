@@ -14,6 +14,7 @@ from robodyn_ros.kernels.kernel import Backend
 from robodyn_ros.model.calibration import Calibration
 from robodyn_ros.model.formats.description import read_model
 from robodyn_ros.model.model import Model
+from robodyn_ros.model.payloads import why_out_of_reach
 from robodyn_ros.model.poses import pose, rotation_from_rpy
 from robodyn_ros.robot import Robot
 
@@ -51,9 +52,12 @@ class Configuration:
             )
         if 'calibration' in values:
             path = settings.calibration
-            changed = replace(
-                changed, calibration=Calibration.load(path) if path else Calibration()
-            )
+            calibration = Calibration.load(path) if path else Calibration()
+            # The later word on a link's payload counts.
+            payloads = {
+                k: load for k, load in self.payloads.items() if k not in calibration.payloads
+            }
+            changed = replace(changed, calibration=calibration, payloads=payloads)
         if 'calibration' in values or 'robot_description' in values:
             changed = changed.with_description(settings.robot_description or self.description)
         return changed
@@ -69,9 +73,11 @@ class Configuration:
         return replace(self, description=text, model=model, payloads=payloads)
 
     def with_payload(self, link: str, payload: PayloadValues) -> Configuration:
-        """Replace the payload of `link`. It is checked when the `arm` is made."""
+        """Replace the payload of `link`. Raises ArgumentError for one that cannot be."""
         if self.model is None:
             raise ArgumentError('there is no robot description yet')
+        if cause := why_out_of_reach(self.model.with_payload(link, *payload), link):
+            raise ArgumentError(cause)
         return replace(self, payloads={**self.payloads, link: payload})
 
     def has_same_model(self, other: Configuration) -> bool:

@@ -79,13 +79,16 @@ class Health:
         values: dict[str, object] = {
             'state age': f'{pipeline.state_age():.4f}',
             'missing joints': ', '.join(pipeline.awaited()),
+            'velocities not used': ', '.join(pipeline.check.unused_velocities()),
             'dropped messages': dropped.total(),
             **{f'dropped on {topic}': count for topic, count in dropped.items()},
         }
         lately = self._growth('dropped', dropped.total())
         if pipeline.fresh_state() is None:
-            level = Level.ERROR if pipeline.tracker.state else Level.WARN
+            level = Level.ERROR if pipeline.check.reported.state else Level.WARN
             return Status('inputs', level, pipeline.why_no_state(), values, True)
+        if fault := pipeline.check.velocity_fault():
+            return Status('inputs', Level.WARN, fault, values)
         if lately:
             return Status('inputs', Level.WARN, f'dropped on {pipeline.reporter.last_drop}', values)
         return Status('inputs', Level.OK, 'fresh', values)

@@ -1,17 +1,16 @@
 """Merge joint-state messages into one state, joint by joint, and know how old it is."""
 
+import copy
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import NamedTuple
 
 from robodyn_ros._util.arrays import LARGEST, why_unusable
 from robodyn_ros.control.arm import Arm, Vector
-from robodyn_ros.control.reporter import Reporter
 from robodyn_ros.estimation.velocity import next_velocity
 
-_TOPIC = 'joint_states'
 # Old stamps that advance for this many seconds come from a restarted driver, not from a delay.
 _RESTART = 2.0
 
@@ -96,8 +95,7 @@ class _Measured:
 class StateTracker:
     """Only the joints in use decide whether the state is complete, and how old it is."""
 
-    def __init__(self, arm: Arm, reporter: Reporter) -> None:
-        self._reporter = reporter
+    def __init__(self, arm: Arm) -> None:
         self._joints = {
             joint.name: _Measured(joint.kind != 'prismatic', joint.home)
             for joint in arm.robot.model.coordinate_joints()
@@ -110,15 +108,36 @@ class StateTracker:
         self.state: ArmState | None = None
         """The latest, however old. None until every joint in use has been seen."""
 
-    def update(self, message: JointStateMessage, arrival: float, timeout: float) -> bool:
-        """Take a message. `timeout` is the age in seconds at which a state is stale.
+    def copy(self) -> 'StateTracker':
+        """One that goes on by itself from here."""
+        other = copy.copy(self)
+        other._joints = {name: replace(joint) for name, joint in self._joints.items()}
+        other._all = list(other._joints.values())
+        other._used = other._all[: len(self._names)]
+        other._unseen = set(self._unseen)
+        other._waiting = set(self._waiting)
+        return other
+
+    def agrees_with(self, other: 'StateTracker') -> bool:
+        """Whether both have every joint in the same place."""
+        return other is self or self.positions() == other.positions()
+
+    def update(
+        self,
+        message: JointStateMessage,
+        arrival: float,
+        timeout: float,
+        drop: Callable[[str], None],
+    ) -> bool:
+        """Take a message that is not malformed.
+
+        Args:
+            timeout: The age in seconds at which a state is stale.
+            drop: Is given the cause for whatever is left out.
 
         Returns:
             Whether it completes a sample, in which every joint in use is new.
         """
-        if cause := message.why_malformed():
-            self._reporter.drop(_TOPIC, cause)
-            return False
         stamp, names, positions, velocities, efforts = message
         taken = []
         has_old_stamp = False
@@ -133,7 +152,7 @@ class StateTracker:
             if joint is None:
                 continue
             if not abs(position) <= LARGEST:
-                self._reporter.drop(_TOPIC, f'the position of {name!r} is {why_unusable(position)}')
+                drop(f'the position of {name!r} is {why_unusable(position)}')
             elif stamp and stamp <= joint.stamp and not joint.accepts(stamp, arrival, timeout):
                 has_old_stamp = True
             else:
@@ -147,7 +166,7 @@ class StateTracker:
                 joint.old_since = math.inf
                 taken.append(name)
         if has_old_stamp:
-            self._reporter.drop(_TOPIC, 'its stamp does not advance')
+            drop('its stamp does not advance')
         return self._assemble(taken) if taken else False
 
     def _assemble(self, taken: list[str]) -> bool:

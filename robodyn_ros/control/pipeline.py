@@ -8,16 +8,18 @@ from typing import NamedTuple
 from robodyn_ros.control import sources
 from robodyn_ros.control.arm import Arm, Vector
 from robodyn_ros.control.commander import Commander, Phase
+from robodyn_ros.control.course import Course
 from robodyn_ros.control.joint_states import ArmState, JointStateMessage, StateTracker
 from robodyn_ros.control.modes.floating import Float
 from robodyn_ros.control.modes.mode import Mode, Reference
 from robodyn_ros.control.modes.stream import acceleration_reference, controller_reference
-from robodyn_ros.control.modes.trajectory import Course
 from robodyn_ros.control.reporter import Reporter
+from robodyn_ros.control.state_check import StateCheck
 from robodyn_ros.control.supervisor import Supervisor
 from robodyn_ros.control.watch import CollisionWatch
 from robodyn_ros.errors import ArgumentError, RobodynError, listing
 from robodyn_ros.motion.trajectory import Waypoint
+from robodyn_ros.trust.jumps import Verdict
 
 
 class ModelOutput(NamedTuple):
@@ -35,44 +37,53 @@ class ModelOutput(NamedTuple):
 
 
 class Pipeline:
-    """A state passes once through the tracker, the collision watch, the mode and the commander.
+    """A state passes once through the state check, the collision watch, the mode and the commander.
 
     Times are seconds on the node's clock. One thread at a time may use it. It builds no model:
     `arm` and `watch` come ready.
 
     Attributes:
         now: The time of the last `advance`.
+        stops: Counts the times that the user stopped the arm or disabled commands.
         peak_kinetic_energy: In J, since it was last set to zero.
     """
 
     def __init__(self, arm: Arm, watch: CollisionWatch, reporter: Reporter) -> None:
         self.arm = arm
         self.reporter = reporter
-        self.tracker = StateTracker(arm, reporter)
+        self.check = StateCheck(arm, reporter)
         self.watch = watch
         self.supervisor = Supervisor(reporter)
         self.commander = Commander(reporter)
         self.commander.configure(arm)
         self.now = math.nan
+        self.stops = 0
         self.peak_kinetic_energy = 0.0
         self._last_tick = math.nan
+
+    @property
+    def tracker(self) -> StateTracker:
+        """Of the trusted state."""
+        return self.check.trusted
 
     def configure(self, arm: Arm, watch: CollisionWatch) -> None:
         """Go on with another model or other settings, and with a `watch` that fits them."""
         old = self.arm
         if arm.settings.state_timeout > self.state_age() > old.settings.state_timeout:
-            self.tracker.expire()  # Only a new sample ends staleness.
+            self.check.expire()  # Only a new sample ends staleness.
         self.arm = arm
         self.commander.configure(arm)
         if _joint_layout(arm) != _joint_layout(old):
-            self.tracker = StateTracker(arm, self.reporter)
+            self.check = StateCheck(arm, self.reporter)
             self.supervisor.abort('the joints changed')
         elif watch is not self.watch:
             watch.take_over(self.watch)
+            self.check.set_limits(arm)
         self.watch = watch
         if arm.settings.source != old.settings.source:
             self.supervisor.abort('reference_source changed')
         elif old.settings.commands_enabled and not arm.settings.commands_enabled:
+            self.stops += 1
             self.supervisor.end('commands were disabled')
         elif any(new and not was for new, was in zip(arm.kp, old.kp, strict=False)):
             self.supervisor.mode.is_engaged = False  # That joint was free, and may be anywhere.
@@ -83,7 +94,7 @@ class Pipeline:
         self.now = now
         settings = self.arm.settings
         if step < 0.0:
-            self.tracker.forget_times()
+            self.check.forget_times()
             self.supervisor.abort(f'the clock jumped back by {-step:.3g} s')
         elif step > max(settings.state_timeout, 2.0 / settings.rate):
             self.supervisor.abort(f'the clock jumped ahead by {step:.3g} s')
@@ -94,8 +105,14 @@ class Pipeline:
             self.watch.monitor.interrupt('the joint state is stale')
 
     def fresh_state(self) -> ArmState | None:
-        """The latest state, unless it is incomplete or older than `state_timeout`."""
-        state = self.tracker.state
+        """The latest trusted state, unless it is incomplete or older than `state_timeout`."""
+        return self._if_fresh(self.check.trusted.state)
+
+    def reported_state(self) -> ArmState | None:
+        """The same for any finite state, which serves everything but commands."""
+        return self._if_fresh(self.check.reported.state)
+
+    def _if_fresh(self, state: ArmState | None) -> ArmState | None:
         is_fresh = state and self.now - state.arrival <= self.arm.settings.state_timeout
         return state if is_fresh else None
 
@@ -120,6 +137,8 @@ class Pipeline:
     def why_no_state(self) -> str:
         """For a user, while there is no fresh state."""
         cause = 'the joint state is stale' if self.tracker.state else 'no complete joint state yet'
+        if self.check.distrust and self.reported_state():
+            return f'the joint state is distrusted, and counts as stale: {self.check.distrust}'
         return f'{cause}: waiting for {listing(self.awaited(), most=40)} on joint_states'
 
     @property
@@ -127,16 +146,21 @@ class Pipeline:
         """Whether a collision is latched, and floating is the chosen reaction."""
         return self.arm.settings.collision_reaction == 'float' and self.watch.monitor.latched
 
-    def take_state(self, message: JointStateMessage, arrival: float) -> bool:
-        """Return whether the message completes a new sample of the joints in use."""
-        timeout = self.arm.settings.state_timeout
-        if self.tracker.state and arrival - self.tracker.state.arrival > timeout:
+    def take_state(self, message: JointStateMessage, arrival: float, sent: float = 0.0) -> bool:
+        """Return whether it completes a sample. The arguments are as for `StateCheck.take`."""
+        is_sending = self.commander.is_sending
+        last = (self.check.trusted if self.commander.is_active else self.check.reported).state
+        if last and arrival - last.arrival > self.arm.settings.state_timeout:
             # At a low rate, the state can go stale and return between two ticks.
             self.supervisor.abort('the joint state was stale')
-        is_complete = self.tracker.update(message, arrival, timeout)
-        if is_complete and self.tracker.state:
-            self.watch.take(self.tracker.state)
-        return is_complete
+        intake = self.check.take(message, arrival, sent, self.arm, is_sending)
+        if intake.verdict is Verdict.UNMASKED:
+            self.supervisor.abort("it began at a second publisher's pose")
+        if intake.is_trusted and (state := self.check.trusted.state):
+            if intake.verdict is not Verdict.REACHABLE:
+                self.watch.monitor.interrupt('the arm is at a new pose')
+            self.watch.take(state)
+        return intake.is_reported
 
     def take_acceleration(self, values: Sequence[float], arrival: float) -> None:
         """Stream desired accelerations. Bad ones are reported and dropped."""
@@ -159,19 +183,25 @@ class Pipeline:
         except ArgumentError as error:
             self.reporter.drop(source.topic, str(error))
 
-    def take_trajectory(self, course: Course | None, start: float | None) -> None:
+    def take_trajectory(self, course: Course | None, start: float | None) -> list[int]:
         """Follow `course` from `start`, or from now. No course stops the motion.
+
+        Returns:
+            The indices of the joints whose reference will be kept from passing a limit.
 
         Raises:
             ArgumentError: It is refused, and the mode goes on.
         """
+        if course is None:
+            self.stops += 1
         self._require_open(sources.TRAJECTORY)
         state = self._state_to_start_from()
         if course is None:
-            self.supervisor.stop(state, self.now)
-        else:
-            start = self.now if start is None else start
-            self.supervisor.follow(course, start, self.now, state, self.commander.is_sending)
+            self.supervisor.stop(self.arm, state, self.now)
+            return []
+        start = self.now if start is None else start
+        follow = self.supervisor.follow(course, start, self.now, state, self.commander.is_sending)
+        return [limit.joint for limit in follow.soft_limits]
 
     def start(self, make_mode: Callable[[Arm, ArmState], Mode]) -> None:
         """Start any mode, from the fresh state. Raises ArgumentError if that cannot be now."""
@@ -190,14 +220,15 @@ class Pipeline:
             raise ArgumentError(refusal)
 
     def _state_to_start_from(self) -> ArmState:
-        state = self.fresh_state()
+        is_enabled = self.commander.phase is not Phase.DISABLED
+        state = self.fresh_state() if is_enabled else self.reported_state()
         if state is None:
             raise ArgumentError(self.why_no_state())
         self._begin(state)
         return state
 
     def _begin(self, state: ArmState) -> None:
-        if self.commander.begin(self.arm, state):
+        if not self.check.is_undecided and self.commander.begin(self.arm, state):
             self.supervisor.end('commands started')
 
     def _react(self) -> None:
@@ -217,14 +248,17 @@ class Pipeline:
         elapsed = self.now - self._last_tick
         elapsed = min(elapsed, 1.0 / self.arm.settings.rate) if elapsed > 0.0 else 0.0
         self._last_tick = self.now
-        output = wanted = None
-        if state := self.fresh_state():
-            try:
-                output, wanted = self._evaluate(state)
-            except RobodynError as error:
-                self.reporter.log('error', f'no torque for this state: {error}')
-        if output is None:
+        trusted = self.fresh_state()
+        reported = self.reported_state()
+        if trusted is None and (reported is None or self.commander.is_active):
             self.supervisor.abort('the joint state is stale')
+        output = wanted = None
+        try:
+            if state := trusted or reported:
+                output, wanted = self._evaluate(trusted, reported or state)
+        except RobodynError as error:
+            self.reporter.log('error', f'no torque for this state: {error}')
+            self.supervisor.abort('the state gives no torque')
         return output, self.command(wanted, elapsed)
 
     def command(self, wanted: Vector | None, elapsed: float) -> Vector | None:
@@ -232,14 +266,22 @@ class Pipeline:
         state = self.tracker.state
         return self.commander.command(self.arm, state, wanted, elapsed) if state else None
 
-    def _evaluate(self, state: ArmState) -> tuple[ModelOutput, Vector]:
+    def _evaluate(
+        self, trusted: ArmState | None, state: ArmState
+    ) -> tuple[ModelOutput, Vector | None]:
+        """The output for the reported `state`, and the torque to command for the trusted one."""
         arm = self.arm
-        self._begin(state)
+        if trusted:
+            self._begin(trusted)
         self._react()
-        is_commanding = self.commander.phase is Phase.ACTIVE
-        reference = self.supervisor.reference(arm, state, self.now, is_commanding)
-        torque = self.supervisor.mode.feedforward(arm, state, reference)
-        wanted = self._with_feedback(state, reference, torque) if is_commanding else torque
+        commanded = trusted if self.commander.is_active else None
+        reference = self.supervisor.reference(arm, commanded, self.now)
+        mode = self.supervisor.mode
+        torque = mode.feedforward(arm, state, reference)
+        wanted = None
+        if commanded:
+            wanted = torque if commanded is state else mode.feedforward(arm, commanded, reference)
+            wanted = self._with_feedback(commanded, reference, wanted)
         energy = arm.robot.energy(state.position, arm.padded(state.velocity))
         self.peak_kinetic_energy = max(self.peak_kinetic_energy, energy.kinetic)
         power = sum(map(mul, torque, state.velocity))

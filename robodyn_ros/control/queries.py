@@ -51,8 +51,8 @@ class Snapshot:
     @classmethod
     def of(cls, pipeline: Pipeline) -> 'Snapshot':
         """Take one. It copies a few numbers, so the loop hardly waits."""
-        state = pipeline.fresh_state() or pipeline.why_no_state()
-        return cls(pipeline.arm, pipeline.tracker.positions(), state)
+        state = pipeline.reported_state() or pipeline.why_no_state()
+        return cls(pipeline.arm, pipeline.check.reported.positions(), state)
 
     def resolve(self, given: JointStateMessage) -> RobotInState:
         """The robot in the `given` state, or in the measured one if that is empty.

@@ -1,11 +1,13 @@
 """Own the mode, and end it whenever going on could make the arm lunge."""
 
 from robodyn_ros.control.arm import Arm
+from robodyn_ros.control.course import Course
 from robodyn_ros.control.joint_states import ArmState
+from robodyn_ros.control.modes.brake import Brake
 from robodyn_ros.control.modes.hold import Hold
 from robodyn_ros.control.modes.mode import Mode, Reference
 from robodyn_ros.control.modes.stream import Stream
-from robodyn_ros.control.modes.trajectory import Course, Follow
+from robodyn_ros.control.modes.trajectory import Follow
 from robodyn_ros.control.reporter import Reporter
 
 
@@ -56,29 +58,35 @@ class Supervisor:
 
     def follow(
         self, course: Course, start: float, now: float, state: ArmState, is_commanding: bool
-    ) -> None:
+    ) -> Follow:
         """Start a `Follow`. Raises ArgumentError as it does, and then the old mode goes on."""
         current = self._current(state, now)
         if is_commanding:
             current = _departure(course.arm, current, state)
-        self.start(Follow(course, start, now, state, current))
+        follow = Follow(course, start, now, state, current)
+        if is_commanding:
+            follow.require_speeds(course.arm)
+        self.start(follow)
+        return follow
 
-    def stop(self, state: ArmState, now: float) -> None:
-        """End a trajectory where its reference now is."""
-        if isinstance(self.mode, Follow) and (position := self._current(state, now).position):
-            self.start(Hold(position), 'it was stopped')
+    def stop(self, arm: Arm, state: ArmState, now: float) -> None:
+        """Bring a trajectory to rest along its path."""
+        if isinstance(self.mode, Follow):
+            self.start(Brake(arm, self.mode, state, now), 'it was stopped')
 
     def _current(self, state: ArmState, now: float) -> Reference:
         return self.mode.reference(now) or Reference.at_rest(state.used_position)
 
-    def reference(
-        self, arm: Arm, state: ArmState, now: float, is_commanding: bool
-    ) -> Reference | None:
-        """End a mode that is finished or unsafe, and return the reference of the one that runs."""
+    def reference(self, arm: Arm, state: ArmState | None, now: float) -> Reference | None:
+        """End a mode that is finished or unsafe, and return the reference of the one that runs.
+
+        Args:
+            state: The trusted one while the mode's torque is commanded, and else None.
+        """
         if cause := self.mode.why_finished(arm, now):
             self.end(cause)
         reference = self.mode.reference(now)
-        if not is_commanding:
+        if state is None:
             return reference
         if cause := self.mode.why_unsafe(arm, state, reference):
             self.abort(cause)

@@ -7,7 +7,7 @@ import numpy as np
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.control.arm import Arm
 from robodyn_ros.errors import Problem
-from robodyn_ros.motion.trajectory import Waypoints
+from robodyn_ros.motion.trajectory import AT_REST, Waypoints
 
 
 def trajectory_effort(
@@ -19,6 +19,9 @@ def trajectory_effort(
         The efforts, shape (points, joints) in the trajectory's own order, and the problems.
     """
     q, v, a = points.widened([positions[name] for name in arm.robot.joint_names])
+    # The controller repeats the last effort for ever, while a plan may end at full deceleration.
+    if (np.abs(v[-1]) < AT_REST).all():
+        a[-1] = 0.0
     effort = arm.feedforward.torque(q, v, a)[:, points.columns]
     problems = list(limit_problems(arm, points, effort))
     if min(points.orders) < 3:

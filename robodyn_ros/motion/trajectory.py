@@ -12,6 +12,10 @@ import numpy as np
 from robodyn_ros._util.arrays import LARGEST, Array, why_unusable
 from robodyn_ros.errors import ArgumentError, listing, unknown
 
+MOST_POINTS = 100_000
+"""In one trajectory."""
+AT_REST = 1e-3
+"""A slower reference stands still, in rad/s or m/s."""
 _FIELDS = ('positions', 'velocities', 'accelerations')
 
 
@@ -50,6 +54,7 @@ class Waypoints:
         Raises:
             ArgumentError: With the first fault.
         """
+        require_count(len(points))
         if not names or not points:
             raise ArgumentError(f'it has no {"points" if names else "joint names"}')
         for name in names:
@@ -78,6 +83,12 @@ class Waypoints:
         values[0] = positions
         values[:, :, self.columns] = self.values
         return values
+
+
+def require_count(points: int) -> None:
+    """Raises ArgumentError if a trajectory may not have this many points."""
+    if points > MOST_POINTS:
+        raise ArgumentError(f'its {points} points are past the limit of {MOST_POINTS}')
 
 
 def _copy_point(point: Waypoint, index: int, values: Array) -> int:
@@ -120,6 +131,29 @@ class Spline:
         self._end = values[:, -1] * [[1.0], [0.0], [0.0]]
         self._segment = -1
         self._coefficients = np.empty(0)
+
+    def extremes(self) -> tuple[Array, Array, Array]:
+        """Each joint's least position, greatest position and top speed, between the points too."""
+        least = self._values[0].min(axis=0)
+        most = self._values[0].max(axis=0)
+        fastest = np.zeros_like(least)
+        orders = np.minimum(self._orders[:-1], self._orders[1:])
+        lengths = np.diff(self._times)
+        # Dense points leave a polynomial little room, and there are many segments to look at.
+        s = np.linspace(0.0, 1.0, 65 if len(lengths) < 1000 else 5)
+        powers = np.vander(s, 6, increasing=True)
+        slopes = np.hstack([np.zeros((len(s), 1)), powers[:, :5] * np.arange(1, 6)])
+        for order in np.unique(orders):
+            rows = np.flatnonzero(orders == order)
+            length = lengths[rows, None]
+            scales = length ** np.arange(order)[:, None, None]
+            ends = np.concatenate([self._values[:order, rows + end] * scales for end in (0, 1)])
+            positions = np.tensordot(powers @ _HERMITE[order], ends, 1)
+            speeds = np.abs(np.tensordot(slopes @ _HERMITE[order], ends, 1)) / length
+            least = np.minimum(least, positions.min(axis=(0, 1)))
+            most = np.maximum(most, positions.max(axis=(0, 1)))
+            fastest = np.maximum(fastest, speeds.max(axis=(0, 1)))
+        return least, most, fastest
 
     def sample(self, time: float) -> Array:
         """Rows of position, velocity and acceleration. After its end, the last pose at rest."""

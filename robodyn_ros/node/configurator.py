@@ -1,6 +1,7 @@
 """Apply changes of parameters, description and payload to the running loop, or refuse them."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from robodyn_ros.model.inertia import TENSOR_ENTRIES, tensor_from_entries
 from robodyn_ros.node import parameters
 from robodyn_ros.node.log import ThrottledLog
 from robodyn_ros.node.loop import Loop
+from robodyn_ros.node.mailboxes import SERVICE_QOS
 from robodyn_ros.node.worker import Worker
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -51,7 +53,7 @@ class Configurator:
         self._loop = loop
         self._log = log
         self._why_blocked = why_blocked
-        self._compiler = Worker(node, 'compiler', 0)
+        self._compiler = Worker(node.get_logger(), 'compiler', 0)
         self._compiled: object = None
         """The `Configuration.geometry` whose kernels are ready."""
         self._is_compiling = False
@@ -63,8 +65,8 @@ class Configurator:
         parameters.watch(node, lambda values: self._apply(self.current.with_parameters(values)))
         self._apply_without_asking(first)
         node.create_subscription(String, 'robot_description', self._take_description, LATCHED)
-        node.create_service(SetBool, '~/enable', self._enable)
-        node.create_service(SetPayload, '~/set_payload', self._set_payload)
+        node.create_service(SetBool, '~/enable', self._enable, qos_profile=SERVICE_QOS)
+        node.create_service(SetPayload, '~/set_payload', self._set_payload, qos_profile=SERVICE_QOS)
 
     def set_enabled(self, enabled: bool) -> str:
         """Set the parameter `commands.enabled`. Returns why that is refused, if it is."""
@@ -91,7 +93,7 @@ class Configurator:
         self._loop.await_last_command()
         if arm and self._compiled != new.geometry and not self._is_compiling:
             self._is_compiling = True
-            self._node.executor.create_task(self._compile())
+            self._compiler.submit(partial(self._compile, new))
 
     def _apply_without_asking(self, new: Configuration) -> None:
         """For the first description, which no caller is told about: if commands were asked for
@@ -106,13 +108,21 @@ class Configurator:
                 self._log('error', self.enable_refusal)
         self._apply(new)
 
-    async def _compile(self) -> None:
-        wanted = self.current
+    def _compile(self, wanted: Configuration) -> None:
+        """In the worker: build every kernel that the loop needs."""
         try:
-            backend = await self._compiler.run(lambda: _with_native_kernels(wanted))
-        finally:
+            arm = wanted.arm('auto')
+            assert arm is not None
+            CollisionWatch(arm, {})
+        except Exception:
             self._is_compiling = False
-        self._compiled = wanted.geometry
+            raise
+        if executor := self._node.executor:  # There is none once the node shuts down.
+            executor.create_task(self._use_kernels, wanted.geometry, arm.robot.backend)
+
+    def _use_kernels(self, geometry: object, backend: str) -> None:
+        self._is_compiling = False
+        self._compiled = geometry
         self._apply(self.current, rebuild=True)
         self._log('info', f'running on {backend} kernels')
 
@@ -130,8 +140,10 @@ class Configurator:
         if any(arm.kp + arm.kd) and not arm.settings.source.has_positions:
             source = arm.settings.reference_source
             self._log('warning', f'kp and kd do nothing with reference_source {source}')
-        if lost:
-            self._log('warning', f'payloads are gone with their links: {listing(sorted(lost))}')
+        for link in sorted(lost):
+            is_replaced = link in arm.robot.model.links
+            fate = "gives way to the calibration's" if is_replaced else 'is gone with its link'
+            self._log('warning', f'the payload that ~/set_payload gave {link!r} {fate}')
 
     def _take_description(self, message: Any) -> None:
         if self.current.settings.robot_description:
@@ -180,16 +192,10 @@ class Configurator:
         else:
             reply.success = True
             reply.message = f'{inertia.m:g} kg on {request.link!r}'
+            if request.link in self.current.calibration.payloads:
+                reply.message += ", in place of the calibration's payload"
             self._log('info', f'payload: {reply.message}')
         return reply
-
-
-def _with_native_kernels(configuration: Configuration) -> str:
-    """Compile every kernel that the loop needs. Returns the backend that could be had."""
-    arm = configuration.arm('auto')
-    assert arm is not None
-    CollisionWatch(arm, {})
-    return arm.robot.backend
 
 
 def _obstacle(pipeline: Pipeline) -> str | None:

@@ -9,6 +9,7 @@ from rcl_interfaces.srv import GetParameters
 from robodyn_ros._util.optional import require
 from robodyn_ros.control.reporter import Reporter
 from robodyn_ros.control.settings import Settings
+from robodyn_ros.control.switch import ControllerState, FallbackSwitch
 
 _PATIENCE = 3.0
 _STRICT = 2
@@ -23,14 +24,22 @@ class _Call:
         self._future: Any = None
         self._sent = 0.0
 
-    def send(self, request: Any) -> None:
-        if self._future and not self._future.done():
-            if time.monotonic() - self._sent < _PATIENCE:
-                return
+    def poll(self) -> bool:
+        """Give `on_reply` None for an overdue reply. Returns whether `send` may be called."""
+        if self._future and time.monotonic() - self._sent >= _PATIENCE:
             self.client.remove_pending_request(self._future)
+            self._finish(None)
+        return self._future is None
+
+    def send(self, request: Any) -> None:
+        """Only while no reply is awaited."""
         self._future = self.client.call_async(request)
         self._sent = time.monotonic()
-        self._future.add_done_callback(lambda future: self._on_reply(future.result()))
+        self._future.add_done_callback(lambda future: self._finish(future.result()))
+
+    def _finish(self, reply: Any) -> None:
+        self._future = None
+        self._on_reply(reply)
 
 
 class JointCheck:
@@ -48,10 +57,12 @@ class JointCheck:
 
         While it does not answer, its last answer stands: falling silent would freeze the torque.
         """
-        if self._call.client.service_is_ready():
+        if self._call.poll() and self._call.client.service_is_ready():
             self._call.send(GetParameters.Request(names=['joints']))
 
     def _take_reply(self, reply: Any) -> None:
+        if reply is None:
+            return
         joints = list(reply.values[0].string_array_value) if reply.values else []
         if joints != self._joints:
             self._joints = joints
@@ -69,48 +80,64 @@ class JointCheck:
 
 
 class Fallback:
-    """Switches controllers strictly: if the fallback cannot start, ours is left running."""
+    """Carries the requests of a `FallbackSwitch` to controller_manager, one at a time.
+
+    Args:
+        joints: Gives the names of the joints in use.
+        on_released: Called once our controller is known to have let go of the arm.
+
+    Raises:
+        RobodynError: controller_manager_msgs is not installed.
+    """
 
     def __init__(
-        self, node: Any, settings: Settings, reporter: Reporter, on_switched: Callable[[], None]
+        self,
+        node: Any,
+        settings: Settings,
+        reporter: Reporter,
+        joints: Callable[[], list[str]],
+        on_released: Callable[[], None],
     ) -> None:
         services = require('controller_manager_msgs.srv', 'commands.fallback_controller')
+        manager = settings.commands_controller_manager
         self._name = settings.commands_fallback_controller
-        self._request = services.SwitchController.Request(
-            activate_controllers=[self._name],
-            deactivate_controllers=[settings.commands_controller],
-            strictness=_STRICT,
-            activate_asap=True,
+        self._joints = joints
+        self.switch = FallbackSwitch(
+            settings.commands_controller, self._name, reporter, on_released
         )
-        service = f'{settings.commands_controller_manager}/switch_controller'
-        self._call = _Call(node.create_client(services.SwitchController, service), self._take_reply)
-        self._reporter = reporter
-        self._on_switched = on_switched
-        self.is_wanted = False
-        self.failure = ''
+        switching = node.create_client(services.SwitchController, f'{manager}/switch_controller')
+        listing = node.create_client(services.ListControllers, f'{manager}/list_controllers')
+        self._switching = _Call(switching, self._take_outcome)
+        self._listing = _Call(listing, self._take_list)
 
     def poll(self) -> None:
-        """Ask for the switch, if it is wanted."""
-        if not self.is_wanted:
+        """Send whichever request is due."""
+        if not (self._switching.poll() and self._listing.poll()):
             return
-        if self._call.client.service_is_ready():
-            self._call.send(self._request)
-        else:
-            self._fail(f'{self._call.client.srv_name} is not available')
+        switching = self._switching.client
+        listing = self._listing.client
+        request = self.switch.next_request(time.monotonic(), listing.service_is_ready())
+        if request == 'list':
+            self._listing.send(listing.srv_type.Request())
+        elif request and not switching.service_is_ready():
+            self.switch.fail(f'{switching.srv_name} is not available')
+        elif request:
+            self._switching.send(
+                switching.srv_type.Request(
+                    activate_controllers=[self._name],
+                    deactivate_controllers=self.switch.to_deactivate,
+                    strictness=_STRICT,
+                    activate_asap=True,
+                )
+            )
 
-    def withdraw(self) -> None:
-        """The switch is no longer wanted."""
-        self.is_wanted = False
-        self.failure = ''
+    def _take_outcome(self, reply: Any) -> None:
+        self.switch.take_outcome(reply and reply.ok, time.monotonic())
 
-    def _take_reply(self, reply: Any) -> None:
-        self.withdraw()
-        if reply.ok:
-            self._reporter.log('warning', f'switched to the fallback controller {self._name!r}')
-            self._on_switched()
-        else:
-            self._fail('controller_manager refused')
-
-    def _fail(self, cause: str) -> None:
-        self.failure = f'cannot switch to the fallback controller {self._name!r}: {cause}'
-        self._reporter.log('error', self.failure)
+    def _take_list(self, reply: Any) -> None:
+        if reply:
+            controllers = {
+                entry.name: ControllerState(entry.state == 'active', entry.claimed_interfaces)
+                for entry in reply.controller
+            }
+            self.switch.take_list(controllers, self._joints())

@@ -6,27 +6,21 @@ from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
-from trajectory_msgs.msg import JointTrajectory
 
 from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.commander import Phase
 from robodyn_ros.control.configuration import Configuration
 from robodyn_ros.control.health import Health, Level, Status, model_status
-from robodyn_ros.control.modes.trajectory import Course
 from robodyn_ros.control.queries import Snapshot
 from robodyn_ros.control.reporter import Reporter
-from robodyn_ros.control.trajectory_effort import limit_problems
-from robodyn_ros.errors import ArgumentError
-from robodyn_ros.motion.trajectory import Waypoints
 from robodyn_ros.node import parameters
 from robodyn_ros.node.configurator import Configurator
 from robodyn_ros.node.controller_link import Fallback, JointCheck
 from robodyn_ros.node.diagnostics import Diagnostics
 from robodyn_ros.node.log import ThrottledLog
 from robodyn_ros.node.loop import NO_ROBOT, Loop
-from robodyn_ros.node.messages import nanoseconds, waypoint
-from robodyn_ros.node.services import offer_services
-from robodyn_ros.node.side_process import SideProcess
+from robodyn_ros.node.services import ComputingServices
+from robodyn_ros.node.trajectory_input import TrajectoryInput
 from robodyn_ros.node.triggers import offer_triggers
 
 _POLL_PERIOD = 0.2
@@ -49,15 +43,16 @@ class DynamicsNode:
         if settings.commands_controller:
             self._check = JointCheck(node, settings.commands_controller, self._update_block)
         if settings.commands_fallback_controller:
-            self._fallback = Fallback(node, settings, self._reporter, self._hand_over)
+            self._fallback = Fallback(
+                node, settings, self._reporter, lambda: self._loop.arm.names, self._hand_over
+            )
         fallback_wanted = node.create_guard_condition(self._ask_for_fallback)
         self._loop = Loop(node, self._reporter, fallback_wanted.trigger)
         self._configurator = Configurator(node, self._loop, self._log, self._why_blocked)
         self._configurator.start(first)
 
-        node.create_subscription(JointTrajectory, '~/joint_trajectory', self._take_trajectory, 10)
-        self._simulations = SideProcess()
-        offer_services(node, lambda: self._loop.between_ticks(Snapshot.of), self._simulations)
+        self._trajectories = TrajectoryInput(node, self._loop, self._reporter)
+        self._services = ComputingServices(node, lambda: self._loop.between_ticks(Snapshot.of))
         offer_triggers(node, self._loop)
         self._health = Health()
         self._diagnostics = Diagnostics(node)
@@ -77,24 +72,10 @@ class DynamicsNode:
             commands = self._loop.outputs.commands.publisher
             commands.wait_for_all_acked(Duration(seconds=_SHUTDOWN_PATIENCE))
             deadline = time.monotonic() + _SHUTDOWN_PATIENCE
-            while self._fallback and self._fallback.is_wanted and time.monotonic() < deadline:
+            switch = self._fallback.switch if self._fallback else None
+            while switch and switch.is_wanted and time.monotonic() < deadline:
                 self._node.executor.spin_once(timeout_sec=0.05)
-        self._simulations.close()
-
-    def _take_trajectory(self, message: Any) -> None:
-        start = nanoseconds(message.header.stamp) * 1e-9 or None
-        course = None
-        try:
-            arm = self._loop.arm
-            if message.points:
-                given = [waypoint(point) for point in message.points]
-                course = Course(arm, Waypoints.checked(message.joint_names, given, arm.names))
-            self._loop.between_ticks(lambda pipeline: pipeline.take_trajectory(course, start))
-        except ArgumentError as error:
-            self._reporter.drop('joint_trajectory', f'the trajectory is refused: {error}')
-            return
-        for problem in limit_problems(arm, course.points) if course else ():
-            self._log('warning', f'following a trajectory in which {problem.message}')
+        self._services.close()
 
     def _why_blocked(self, arm: Arm) -> str | None:
         return self._check.why_blocked(arm.names) if self._check else None
@@ -105,7 +86,7 @@ class DynamicsNode:
 
     def _ask_for_fallback(self) -> None:
         if self._fallback:
-            self._fallback.is_wanted = True
+            self._fallback.switch.want()
             self._fallback.poll()
 
     def _hand_over(self) -> None:
@@ -120,7 +101,7 @@ class DynamicsNode:
             self._check.poll()
         if self._fallback:
             if self._loop.phase is Phase.ACTIVE:
-                self._fallback.withdraw()
+                self._fallback.switch.withdraw()
             self._fallback.poll()
 
     def _statuses(self) -> list[Status]:
@@ -129,7 +110,9 @@ class DynamicsNode:
         if not self._loop.has_robot:
             level = Level.ERROR if refusal else Level.WARN
             return [Status('model', level, refusal or NO_ROBOT, {}, blocks_output=True)]
-        failure = configurator.enable_refusal or (self._fallback.failure if self._fallback else '')
+        failure = configurator.enable_refusal
+        if self._fallback and not failure:
+            failure = self._fallback.switch.failure
         statuses = self._loop.between_ticks(
             lambda pipeline: self._health.report(pipeline, self._loop.pacer, failure)
         )

@@ -13,6 +13,7 @@ from robodyn_ros.control.pipeline import Pipeline
 from robodyn_ros.node import wire
 from robodyn_ros.node.mailboxes import Inbox, simulated_clock
 from robodyn_ros.node.messages import waypoint
+from robodyn_ros.trust.lateness import Lateness
 
 # The queue holds a quarter of a second of a 1 kHz driver, for the observer needs every sample.
 _STATE_DEPTH = 256
@@ -34,6 +35,7 @@ class Inputs:
         self._accelerations = Inbox.subscribe(node, Float64MultiArray, '~/desired_acceleration', 8)
         self._controller_states: Inbox | None = None
         self._reader = wire.JointStateReader()
+        self._stream_lateness = Lateness()
         self._simulated_time = 0.0
 
     def subscribe(self, source: sources.ReferenceSource) -> None:
@@ -57,24 +59,36 @@ class Inputs:
 
     def take_states(self, pipeline: Pipeline) -> Iterator[None]:
         """Give it the waiting joint states, and yield after each complete sample."""
-        for data, received in self.states.drain():
-            if pipeline.take_state(self._reader.read(data), self._arrival(received, pipeline.now)):
+        for data, info in self.states.drain_with_info():
+            if pipeline.take_state(self._reader.read(data), *self._times(info, pipeline.now)):
                 yield
         pipeline.notice_silence()
 
     def take_references(self, pipeline: Pipeline) -> None:
         """Give it the waiting samples of either stream."""
-        for data, received in self._accelerations.drain():
-            pipeline.take_acceleration(wire.read_array(data), self._arrival(received, pipeline.now))
-        for state, received in self._controller_states.drain() if self._controller_states else ():
-            arrival = self._arrival(received, pipeline.now)
-            pipeline.take_controller_state(state.joint_names, waypoint(state.reference), arrival)
+        for data, info in self._accelerations.drain_with_info():
+            pipeline.take_acceleration(wire.read_array(data), self._due(info, pipeline.now))
+        if self._controller_states:
+            for state, info in self._controller_states.drain_with_info():
+                due = self._due(info, pipeline.now)
+                pipeline.take_controller_state(state.joint_names, waypoint(state.reference), due)
 
     def discard(self) -> None:
         """Throw away what waits, so that it cannot pass for new later on."""
         for inbox in filter(None, (self.states, self._accelerations, self._controller_states)):
             list(inbox.drain())
 
-    def _arrival(self, received: int, now: float) -> float:
-        """A message that waited in its queue is not new."""
-        return now if self.clock or not received else min(received * 1e-9, now)
+    def _times(self, info: dict[str, int], now: float) -> tuple[float, float]:
+        """When a message arrived, and when it was sent on its sender's clock (zero if unknown).
+
+        Cyclone DDS gives the time of the take as the arrival, or none. That a message waited in
+        a queue then shows only in the time at which it was sent.
+        """
+        if self.clock:
+            return now, 0.0
+        return min(info['received_timestamp'] * 1e-9 or now, now), info['source_timestamp'] * 1e-9
+
+    def _due(self, info: dict[str, int], now: float) -> float:
+        """When a streamed sample would have arrived, had nothing held it up."""
+        arrival, sent = self._times(info, now)
+        return arrival - self._stream_lateness.of(sent, arrival)

@@ -30,6 +30,10 @@ _USUAL_STOP = 0.25
 _PAUSE = 0.1
 # `ros2 launch` allows five seconds for a shutdown.
 _LONGEST_STOP = 2.0
+# Controllers subscribe with best effort, so the last command is repeated for this many seconds.
+# At shutdown that takes longer: what a slow reader has not taken goes when the publisher does.
+_REPEAT = 0.05
+_LINGER = 0.6
 
 
 class Loop:
@@ -53,6 +57,7 @@ class Loop:
         self._has_time = self._inputs.clock is None
         # The node's time at the last tick that moved it, and the real time then.
         self._tick_time = self._last_progress = 0.0
+        self._repeat_until = math.inf
         self._awaits_state = False
         self._is_running = True
         self._thread: threading.Thread | None = None
@@ -135,8 +140,14 @@ class Loop:
     def await_last_command(self) -> None:
         """After disabling: give the loop a moment, so that the caller finds commands stopped."""
         deadline = time.monotonic() + _USUAL_STOP
-        while self._is_running and self.phase is Phase.STOPPING and time.monotonic() < deadline:
+        while self._is_running and self._is_stopping() and time.monotonic() < deadline:
             time.sleep(0.001)
+
+    def _is_stopping(self) -> bool:
+        commander = self._pipeline.commander if self._pipeline else None
+        return commander is not None and (
+            commander.phase is Phase.STOPPING or commander.parting_command is not None
+        )
 
     def wind_down(self) -> None:
         """After `stop` and disabling: reach the last command in real time, paused clock or not."""
@@ -153,6 +164,20 @@ class Loop:
                     self._reporter.log('warning', message)
                     period = math.inf
                 self.outputs.publish(None, pipeline.command(None, period))
+        self._repeat_until = math.inf
+        while pipeline and pipeline.commander.parting_command:
+            self._repeat_last_command(pipeline, _LINGER)
+            time.sleep(_LONGEST_WAIT)
+
+    def _repeat_last_command(self, pipeline: Pipeline, seconds: float) -> None:
+        commander = pipeline.commander
+        now = time.monotonic()
+        if commander.parting_command is None or now > self._repeat_until:
+            commander.parting_command = None
+            self._repeat_until = math.inf
+        else:
+            self._repeat_until = min(self._repeat_until, now + seconds)
+            self.outputs.publish(None, commander.parting_command)
 
     def _run(self, priority: int) -> None:
         if refusal := scheduling.hurry(priority):
@@ -197,6 +222,7 @@ class Loop:
             self._tick(pipeline)
         if pipeline.commander.phase is Phase.STOPPING and self._is_paused():
             self._fall_back()
+        self._repeat_last_command(pipeline, _REPEAT)
         self._awaits_state = settings.trigger == 'state' and pipeline.can_await_state()
         if not has_sample:
             self._publish_contact(pipeline)
@@ -215,7 +241,7 @@ class Loop:
         return self._inputs.clock is not None and time.monotonic() - self._last_progress > _PAUSE
 
     def _publish_contact(self, pipeline: Pipeline) -> None:
-        state = pipeline.fresh_state()
+        state = pipeline.reported_state()
         stamp = state.stamp if state and state.stamp else round(pipeline.now * 1e9)
         self._contacts.publish_state(pipeline.watch.monitor, stamp)
 

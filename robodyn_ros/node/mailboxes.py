@@ -1,9 +1,13 @@
 """Take and send messages without the executor, whose cost for each is most of a 1 kHz node's CPU.
 
-This file alone uses rclpy's little-documented `take_message`, `publish_raw` and wait sets.
+This file alone uses rclpy's little-documented `take_message`, `publish_raw`, `service_take_request`
+and wait sets.
 """
 
-from collections.abc import Callable, Iterator
+import threading
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -21,6 +25,9 @@ class _NeverExecuted(ReentrantCallbackGroup):  # type: ignore[misc]
 
 # Entities keep their group alive, and groups hold them weakly.
 _NEVER_EXECUTED = _NeverExecuted()
+SERVICE_QOS = QoSProfile(depth=1000)
+"""With the default depth of 10, the middleware drops the rest of a burst of requests unanswered."""
+_DESK_WAIT = 100_000_000  # ns
 
 
 class Inbox:
@@ -43,7 +50,11 @@ class Inbox:
         return cls(node, node.create_subscription(kind, topic, lambda message: None, qos, raw=raw))
 
     def drain(self) -> Iterator[tuple[Any, int]]:
-        """Each waiting message, with the system time of its arrival in ns, or zero if unknown.
+        """Each waiting message, with the system time of its arrival in ns, or zero if unknown."""
+        return ((message, info['received_timestamp']) for message, info in self.drain_with_info())
+
+    def drain_with_info(self) -> Iterator[tuple[Any, dict[str, int]]]:
+        """Each waiting message, with the middleware's `source_timestamp` and `received_timestamp`.
 
         It takes one queue's worth at most, so a flood cannot keep the caller here.
         """
@@ -53,7 +64,7 @@ class Inbox:
             taken = self._take(kind, raw)
             if taken is None:
                 return
-            yield taken[0], taken[1]['received_timestamp']
+            yield taken
 
     def wait(self, seconds: float) -> None:
         """Return once a message waits, or after this long. The GIL is released."""
@@ -69,6 +80,61 @@ class Outbox:
         self.publisher = node.create_publisher(kind, topic, depth)
         self.send: Callable[[bytes], None] = self.publisher.handle.publish_raw
         self.listeners: Callable[[], int] = self.publisher.handle.get_subscription_count
+
+
+Handler = Callable[[Any, Callable[[Any], None]], None]
+"""Takes a request, and a function that sends the reply. That may be called later, by any thread."""
+
+
+class RequestDesk:
+    """Takes service requests in a thread of its own, because a large one takes seconds to unpack.
+
+    Args:
+        services: The type and the handler of each, by name.
+    """
+
+    def __init__(self, node: Any, services: Mapping[str, tuple[Any, Handler]]) -> None:
+        self._logger = node.get_logger()
+        options = {'qos_profile': SERVICE_QOS, 'callback_group': _NEVER_EXECUTED}
+        self._services = [
+            (node.create_service(kind, name, lambda _, reply: reply, **options), handler)
+            for name, (kind, handler) in services.items()
+        ]
+        with node.context.handle:
+            count = len(services)
+            self._wait_set = rclpy_implementation.WaitSet(0, 0, 0, 0, count, 0, node.context.handle)
+        self._is_open = True
+        self._sending = threading.Lock()
+        self._thread = threading.Thread(target=self._run, name='requests', daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        """Take and send nothing more. Call it before the node is destroyed."""
+        with self._sending:
+            self._is_open = False
+        self._thread.join()
+
+    def _run(self) -> None:
+        while self._is_open:
+            try:
+                self._take_one_of_each()
+            except Exception:
+                self._logger.error(f'a request failed:\n{traceback.format_exc()}')
+
+    def _take_one_of_each(self) -> None:
+        self._wait_set.clear_entities()
+        for service, _ in self._services:
+            self._wait_set.add_service(service.handle)
+        self._wait_set.wait(_DESK_WAIT)
+        for service, handler in self._services:
+            request, header = service.handle.service_take_request(service.srv_type.Request)
+            if header is not None:
+                handler(request, partial(self._send, service, header))
+
+    def _send(self, service: Any, header: Any, reply: Any) -> None:
+        with self._sending:
+            if self._is_open:
+                service.send_response(reply, header)
 
 
 def simulated_clock(node: Any) -> Inbox | None:

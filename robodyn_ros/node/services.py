@@ -8,7 +8,6 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from rclpy.callback_groups import ReentrantCallbackGroup
 
 from robodyn_interfaces import srv
 from robodyn_ros.control import queries
@@ -16,6 +15,7 @@ from robodyn_ros.control.queries import Snapshot, vector_or_zeros
 from robodyn_ros.control.trajectory_effort import trajectory_effort
 from robodyn_ros.errors import ArgumentError, RobodynError
 from robodyn_ros.motion.trajectory import Waypoints
+from robodyn_ros.node.mailboxes import RequestDesk
 from robodyn_ros.node.messages import (
     append_flat,
     flat,
@@ -33,38 +33,63 @@ _MOST_QUERIES = 64
 _MOST_SIMULATIONS = 8
 
 
-def offer_services(node: Any, snapshot: Callable[[], Snapshot], process: SideProcess) -> None:
-    """Create them on an rclpy node. `snapshot` raises RobodynError while there is no robot."""
-    # Simulations queue apart, so that a long one does not hold up a mass matrix.
-    quick = Worker(node, 'queries', _MOST_QUERIES)
-    slow = Worker(node, 'simulations', _MOST_SIMULATIONS)
-    group = ReentrantCallbackGroup()
-    for name, kind, answer, worker in (
-        ('~/mass_matrix', srv.MassMatrix, _mass_matrix, quick),
-        ('~/inverse_dynamics', srv.InverseDynamics, _inverse_dynamics, quick),
-        ('~/forward_dynamics', srv.ForwardDynamics, _forward_dynamics, quick),
-        ('~/trajectory_effort', srv.TrajectoryEffort, _trajectory_effort, quick),
-        ('~/simulate', srv.Simulate, partial(_simulate, process), slow),
-    ):
-        callback = _callback(node, snapshot, answer, worker)
-        node.create_service(kind, name, callback, callback_group=group)
+class ComputingServices:
+    """They are offered from now until `close`.
 
+    Args:
+        snapshot: Raises RobodynError while there is no robot.
+    """
 
-def _callback(node: Any, snapshot: Callable[[], Snapshot], answer: Answer, worker: Worker) -> Any:
-    async def callback(request: Any, reply: Any) -> Any:
-        try:
-            now = snapshot()
-            reply.success = True
-            reply.joint_names = now.arm.names
-            await worker.run(lambda: answer(now, request, reply))
-        except Exception as error:
-            if not isinstance(error, RobodynError):
-                node.get_logger().error(f'a service failed:\n{traceback.format_exc()}')
+    def __init__(self, node: Any, snapshot: Callable[[], Snapshot]) -> None:
+        self._logger = node.get_logger()
+        self._snapshot = snapshot
+        self._process = SideProcess()
+        # Simulations queue apart, so that a long one does not hold up a mass matrix.
+        quick = Worker(self._logger, 'queries', _MOST_QUERIES)
+        slow = Worker(self._logger, 'simulations', _MOST_SIMULATIONS)
+        services: list[tuple[str, Any, Answer, Worker]] = [
+            ('~/mass_matrix', srv.MassMatrix, _mass_matrix, quick),
+            ('~/inverse_dynamics', srv.InverseDynamics, _inverse_dynamics, quick),
+            ('~/forward_dynamics', srv.ForwardDynamics, _forward_dynamics, quick),
+            ('~/trajectory_effort', srv.TrajectoryEffort, _trajectory_effort, quick),
+            ('~/simulate', srv.Simulate, partial(_simulate, self._process), slow),
+        ]
+        handlers = {
+            name: (kind, partial(self._take, kind, answer, worker))
+            for name, kind, answer, worker in services
+        }
+        self._desk = RequestDesk(node, handlers)
+
+    def close(self) -> None:
+        """Requests that still wait are not answered."""
+        self._desk.close()
+        self._process.close()
+
+    def _take(
+        self, kind: Any, answer: Answer, worker: Worker, request: Any, send: Callable[[Any], None]
+    ) -> None:
+        reply = kind.Response(success=True)
+
+        def refuse(error: Exception) -> None:
             reply.success = False
             reply.message = str(error) or type(error).__name__
-        return reply
 
-    return callback
+        def job() -> None:
+            try:
+                answer(now, request, reply)
+            except Exception as error:
+                if not isinstance(error, RobodynError):
+                    self._logger.error(f'a service failed:\n{traceback.format_exc()}')
+                refuse(error)
+            send(reply)
+
+        try:
+            now = self._snapshot()
+            reply.joint_names = now.arm.names
+            worker.submit(job)
+        except RobodynError as error:
+            refuse(error)
+            send(reply)
 
 
 def _mass_matrix(now: Snapshot, request: Any, reply: Any) -> None:

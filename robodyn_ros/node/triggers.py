@@ -9,6 +9,7 @@ from std_srvs.srv import Trigger
 from robodyn_ros.control.pipeline import Pipeline
 from robodyn_ros.errors import RobodynError
 from robodyn_ros.node.loop import Loop
+from robodyn_ros.node.mailboxes import SERVICE_QOS
 
 
 def _tare(pipeline: Pipeline) -> str:
@@ -36,4 +37,4 @@ def offer_triggers(node: Any, loop: Loop) -> None:
         return reply
 
     for name, action in _TRIGGERS.items():
-        node.create_service(Trigger, name, partial(answer, action))
+        node.create_service(Trigger, name, partial(answer, action), qos_profile=SERVICE_QOS)

@@ -7,11 +7,14 @@ import struct
 from collections.abc import Sequence
 from functools import reduce
 
-from rclpy.serialization import deserialize_message
+from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
+from trajectory_msgs.msg import JointTrajectory
 
 from robodyn_ros.control.joint_states import JointStateMessage
+from robodyn_ros.errors import ArgumentError
+from robodyn_ros.motion.trajectory import Waypoint
 from robodyn_ros.node.messages import joint_state_message
 
 _LITTLE_ENDIAN = b'\x00\x01\x00\x00'
@@ -42,6 +45,60 @@ def _read_doubles(data: bytes, offset: int) -> tuple[tuple[float, ...], int]:
     return struct.unpack_from(f'<{count}d', data, offset), offset + 8 * count
 
 
+def _read_names(data: bytes) -> tuple[list[str], int]:
+    """The list of strings that follows a message's header."""
+    offset = _aligned(_read_string(data, _AFTER_STAMP)[1], 4) + 4
+    names = []
+    for _ in range(_COUNT.unpack_from(data, offset - 4)[0]):
+        name, offset = _read_string(data, offset)
+        names.append(name)
+    return names, offset
+
+
+class TrajectoryReader:
+    """A serialized trajectory_msgs/JointTrajectory, whose points are read only when asked for.
+
+    Attributes:
+        stamp: In ns.
+        count: Of its points.
+
+    Raises:
+        ArgumentError: The message is cut short.
+    """
+
+    def __init__(self, data: bytes) -> None:
+        if data[:2] != _LITTLE_ENDIAN[:2]:
+            data = serialize_message(deserialize_message(data, JointTrajectory))
+        self._data = data
+        try:
+            seconds, nanoseconds = _STAMP.unpack_from(data, _START)
+            self.names, offset = _read_names(data)
+            self._first = _aligned(offset, 4) + 4
+            self.count: int = _COUNT.unpack_from(data, self._first - 4)[0]
+        except struct.error:
+            raise ArgumentError('it is cut short') from None
+        self.stamp: int = seconds * 1_000_000_000 + nanoseconds
+
+    def points(self) -> list[Waypoint]:
+        """Without their efforts."""
+        data = self._data
+        offset = self._first
+        points = []
+        try:
+            for _ in range(self.count):
+                positions, offset = _read_doubles(data, offset)
+                velocities, offset = _read_doubles(data, offset)
+                accelerations, offset = _read_doubles(data, offset)
+                _, offset = _read_doubles(data, offset)
+                seconds, nanoseconds = _STAMP.unpack_from(data, offset)
+                offset += _STAMP.size
+                time = (seconds * 1_000_000_000 + nanoseconds) * 1e-9
+                points.append(Waypoint(time, positions, velocities, accelerations))
+        except struct.error:
+            raise ArgumentError('it is cut short') from None
+        return points
+
+
 class JointStateReader:
     """Remembers the names of recent messages, which a publisher repeats in each."""
 
@@ -63,11 +120,7 @@ class JointStateReader:
         return JointStateMessage(stamp, layout[1], position, velocity, effort)
 
     def _learn(self, data: bytes) -> tuple[bytes, list[str]]:
-        offset = _aligned(_read_string(data, _AFTER_STAMP)[1], 4) + 4
-        names = []
-        for _ in range(_COUNT.unpack_from(data, offset - 4)[0]):
-            name, offset = _read_string(data, offset)
-            names.append(name)
+        names, offset = _read_names(data)
         if len(self._layouts) >= _MOST_LAYOUTS:
             self._layouts.clear()
         layout = self._layouts[len(data)] = (data[_AFTER_STAMP:offset], names)

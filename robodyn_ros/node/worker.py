@@ -2,42 +2,36 @@
 
 import queue
 import threading
+import traceback
 from collections.abc import Callable
 from typing import Any
-
-from rclpy.task import Future
 
 from robodyn_ros.errors import RobodynError
 
 
 class Worker:
-    """Runs jobs one at a time. Its thread does not keep the process from ending."""
+    """Runs jobs one at a time, in order. Its thread does not keep the process from ending.
 
-    def __init__(self, node: Any, name: str, most_waiting: int) -> None:
-        self._node = node
-        self._jobs: queue.Queue[tuple[Callable[[], Any], Any]] = queue.Queue(most_waiting)
+    Args:
+        logger: An rclpy logger, for a job that raises.
+        most_waiting: The length of its queue, or zero for no limit.
+    """
+
+    def __init__(self, logger: Any, name: str, most_waiting: int) -> None:
+        self._logger = logger
+        self._jobs: queue.Queue[Callable[[], None]] = queue.Queue(most_waiting)
         threading.Thread(target=self._work, name=name, daemon=True).start()
 
-    async def run(self, job: Callable[[], Any]) -> Any:
-        """Await the job's result in the executor. Raises what the job raises."""
-        future = Future(executor=self._node.executor)
+    def submit(self, job: Callable[[], None]) -> None:
+        """Raises RobodynError if the queue is full."""
         try:
-            self._jobs.put_nowait((job, future))
+            self._jobs.put_nowait(job)
         except queue.Full:
             raise RobodynError(f'busy: {self._jobs.maxsize} requests are already waiting') from None
-        result, error = await future
-        if error:
-            raise error
-        return result
 
     def _work(self) -> None:
         while True:
-            self._finish(*self._jobs.get())
-
-    def _finish(self, job: Callable[[], Any], future: Any) -> None:
-        try:
-            future.set_result((job(), None))
-        except Exception as error:
-            future.set_result((None, error))
-        if executor := self._node.executor:
-            executor.wake()
+            try:
+                self._jobs.get()()
+            except Exception:
+                self._logger.error(f'a job failed:\n{traceback.format_exc()}')

@@ -99,6 +99,7 @@ def test_no_sequence_of_events_breaks_the_guards(seed):
     random = np.random.default_rng(seed)
     terms = ['inertia', 'coriolis', 'gravity'][: 2 + seed % 2]
     limits = {'commands.torque_rate_limit': 300, 'commands.effort_limits': [20, 5]}
+    limits['commands.max_speeds'] = 1e4  # No trajectory is then refused.
     limits['trajectory.start_tolerance'] = 10  # No move then counts as a new start.
     rig = Rig(ENABLED | limits | {'terms': terms, 'reference_source': 'trajectory'})
     q, commands = Q, []
@@ -138,6 +139,7 @@ def test_a_first_gain_does_not_pull_a_joint_back_from_where_it_drifted():
     rig = Rig(HOLDING)
     rig.tick(Q)
     rig.follow((0, Q))
+    rig.glide(Q + 0.45)
     rig.tick(Q + 0.45)
     rig.set({'commands.kp': 200})
     assert_close(rig.tick(Q + 0.45)[1], ROBOT.gravity_torque(Q + 0.45))
@@ -146,6 +148,7 @@ def test_a_first_gain_does_not_pull_a_joint_back_from_where_it_drifted():
 def test_being_dragged_from_the_held_pose_is_reported():
     rig = Rig(HOLDING | {'commands.kp': 10})
     rig.tick(Q)
+    rig.glide(Q + 0.6)
     assert_close(rig.tick(Q + 0.6)[1], ROBOT.gravity_torque(Q + 0.6))
     assert 'the tracking error is 0.6' in rig.log[-1]
 
@@ -155,6 +158,7 @@ def test_commands_start_anew_if_the_arm_was_moved_while_they_were_off():
     rig.tick(Q)
     rig.set({'commands.enabled': False})
     rig.tick(Q)
+    rig.glide(Q + 2)
     assert rig.tick(Q + 2)[1] is None
     rig.set({'commands.enabled': True})
     assert_close(rig.tick(Q + 2)[1], ROBOT.gravity_torque(Q + 2))

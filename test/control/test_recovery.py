@@ -34,6 +34,7 @@ def test_a_joint_without_a_gain_departs_from_where_it_was_guided(kp, had_traject
     rig.tick(Q)
     if had_trajectory:
         rig.follow((0, Q))
+    rig.glide(MOVED)
     rig.tick(MOVED)
     rig.follow((0.3, MOVED, REST, REST))
     assert_only_holds(rig, MOVED)
@@ -56,6 +57,7 @@ def test_a_replan_in_motion_makes_no_pulse_from_an_ordinary_lag():
 def test_a_joint_with_a_gain_departs_from_its_reference():
     rig = Rig(HOLDING)
     rig.tick(Q)
+    rig.glide(MOVED)
     pull = rig.tick(MOVED)[1]
     rig.follow((1.0, MOVED, REST, REST))
     assert_close(rig.tick(MOVED, seconds=1e-6)[1], pull, 1e-4)
@@ -68,6 +70,7 @@ def test_enabling_in_a_gap_holds_the_pose_after_it():
     rig.set({'commands.enabled': True})
     hear_nothing(rig, 0.1)
     assert_only_holds(rig, MOVED)
+    rig.glide(Q)
     assert_close(rig.tick(Q)[1], ROBOT.gravity_torque(Q) + 100 * (MOVED - Q))
 
 

@@ -1,5 +1,7 @@
 """What a change costs the loop, watched from inside the node's process."""
 
+import threading
+
 import pytest
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
@@ -23,7 +25,7 @@ def change(monkeypatch):
     node = rclpy.create_node('inside', context=context, parameter_overrides=overrides)
     executor = SingleThreadedExecutor(context=context)
     executor.add_node(node)
-    monkeypatch.setattr(executor, 'create_task', lambda compiling: compiling.close())
+    monkeypatch.setattr(executor, 'create_task', lambda *_: None)
     monkeypatch.setattr('warnings.showwarning', None)  # So that the node's own is undone.
     running = DynamicsNode(node)
     running._loop.stop()  # Whoever holds the lock is then the change itself.
@@ -33,7 +35,8 @@ def change(monkeypatch):
         original = kind.__init__
 
         def init(*arguments, **options):
-            built.append((kind, running._loop._lock.locked()))
+            if threading.current_thread() is threading.main_thread():  # Not the compiler's.
+                built.append((kind, running._loop._lock.locked()))
             original(*arguments, **options)
 
         monkeypatch.setattr(kind, '__init__', init)

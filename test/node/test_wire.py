@@ -8,8 +8,10 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
 from robodyn_interfaces.msg import Energy
+from robodyn_ros import RobodynError
 from robodyn_ros.node import wire
-from support.bench import array, joint_state
+from robodyn_ros.node.messages import waypoint
+from support.bench import array, joint_state, trajectory
 
 
 def random_text(random):
@@ -50,3 +52,24 @@ def test_stamped_fields(frame):
     assert (energy.kinetic, energy.potential, energy.total, energy.power) == (1, 2, 3, 4)
     wrench = deserialize_message(writer.write(0, range(6)), WrenchStamped)
     assert (wrench.header.frame_id, wrench.wrench.force.y, wrench.wrench.torque.z) == (frame, 1, 5)
+
+
+@pytest.mark.parametrize('seed', range(10))
+def test_trajectories_are_read_as_rclpy_writes_them(seed):
+    random = np.random.default_rng(seed)
+    names = [f'j{"é" * i}' for i in range(random.integers(4))]
+    points = [
+        (random.uniform(0, 9), *random.normal(size=(random.integers(4), len(names))))
+        for _ in range(random.integers(6))
+    ]
+    message = trajectory(*points, names=names)
+    message.header.frame_id, message.header.stamp.sec = 'x' * seed, seed
+    for point in message.points[::2]:
+        point.effort = [1.0] * len(names)
+    data = serialize_message(message)
+    reader = wire.TrajectoryReader(data)
+    assert (reader.stamp, reader.names, reader.count) == (seed * 10**9, names, len(points))
+    expected = [(time, *map(tuple, values)) for time, *values in map(waypoint, message.points)]
+    assert reader.points() == expected
+    with pytest.raises(RobodynError, match='cut short'):
+        wire.TrajectoryReader(data[:14]).points()

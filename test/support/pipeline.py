@@ -1,9 +1,11 @@
 """The node's decisions without ROS, on a clock that the test moves."""
 
+import numpy as np
+
 from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.configuration import Configuration
+from robodyn_ros.control.course import Course
 from robodyn_ros.control.joint_states import JointStateMessage
-from robodyn_ros.control.modes.trajectory import Course
 from robodyn_ros.control.pipeline import Pipeline
 from robodyn_ros.control.reporter import Reporter
 from robodyn_ros.control.watch import CollisionWatch
@@ -47,6 +49,13 @@ class Rig:
         self.wait(seconds)
         self.state(q, v, effort)
         return self.pipeline.tick()
+
+    def glide(self, q):
+        """Move the arm to just before `q` in steps that it can make, with no tick on the way."""
+        path = np.linspace(self.pipeline.tracker.state.position, q, 100, endpoint=False)
+        for pose in path:
+            self.wait(1e-5)
+            self.state(pose)
 
     def follow(self, *points, start=None, names=None):
         waypoints = [Waypoint(*point) for point in points]

@@ -7,16 +7,22 @@ from robodyn_ros._util.arrays import LARGEST, why_unusable
 from robodyn_ros.control.arm import Arm, Vector
 from robodyn_ros.control.modes.mode import Mode, Reference
 from robodyn_ros.errors import ArgumentError, listing
-from robodyn_ros.motion.trajectory import Waypoint
+from robodyn_ros.motion.trajectory import AT_REST, Waypoint
 
 
 class Stream(Mode):
     """Each sample is held until the next, or until `reference_timeout` has passed."""
 
     name = 'stream'
+    _position: Vector | None = None
 
     def take(self, sample: Reference, arrival: float) -> None:
         """Go on with this sample, which came at `arrival` on the node's clock."""
+        is_unmoved = self._position in (None, sample.position)
+        if is_unmoved and sample.velocity and max(map(abs, sample.velocity)) < AT_REST:
+            # A trajectory controller repeats its last point for ever, with its deceleration.
+            sample = sample._replace(acceleration=[0.0] * len(sample.velocity))
+        self._position = sample.position
         self._sample = sample
         self._arrival = arrival
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.control.arm import Arm, Vector
+from robodyn_ros.control.course import Course, SoftLimit, soft_limits
 from robodyn_ros.control.joint_states import ArmState
 from robodyn_ros.control.modes.mode import Mode, Reference
 from robodyn_ros.errors import ArgumentError
-from robodyn_ros.motion.trajectory import Spline, Waypoints
+from robodyn_ros.motion.trajectory import Spline
 
 # A polynomial through a gap that closes sooner than this would be an impulse, so the gap fades
 # from the position alone, over this many seconds.
@@ -19,24 +20,10 @@ _BRAKING = 0.25
 _LATEST_START = 60.0
 
 
-class Course:
-    """The part of following `points` that grows with their number, so it is done off the loop.
-
-    Attributes:
-        spline: Over all joints in use. Those that the trajectory leaves out are at zero.
-    """
-
-    def __init__(self, arm: Arm, points: Waypoints) -> None:
-        self.arm = arm
-        self.points = points
-        values = points.widened([0.0] * len(arm.names))
-        values[0] = arm.unwrap(values[0])
-        self.first_point = values[:, 0]
-        self.spline = Spline(points.times, values, points.orders)
-
-
 class Follow(Mode):
     """Leads from the current reference onto a course, follows it, and holds its last pose.
+
+    Where the path passes a joint's limit, the reference slows down and stays inside.
 
     Args:
         start: When the times of the course count from, on the node's clock.
@@ -68,6 +55,9 @@ class Follow(Mode):
         first = course.first_point if self._wait else course.spline.sample(-self._delay)
         first = first + self._shift
         _require_near(arm, points.columns, first[0].tolist(), state.position, self._wait)
+        least = course.least + self._shift[0]
+        most = course.most + self._shift[0]
+        self._top_speeds = course.top_speeds
         if self._wait:
             departure = np.zeros_like(first)
             departure[0] = current.position
@@ -75,7 +65,20 @@ class Follow(Mode):
             departure[1:, points.columns] = rates[:, points.columns]
             order = points.orders[0]
             self._lead_in = _lead_in(departure, first, order, self._wait, arm.start_tolerance)
+            lead_least, lead_most, lead_speeds = self._lead_in.extremes()
+            least = np.minimum(least, lead_least)
+            most = np.maximum(most, lead_most)
+            self._top_speeds = np.maximum(self._top_speeds, lead_speeds)
         self._gap = np.array(arm.difference(current.position, self._sample(0.0)[0].tolist()))
+        end_pose = self._sample(math.inf)[0]
+        self.soft_limits: list[SoftLimit] = list(
+            soft_limits(arm, least, most, self._top_speeds, current.position, end_pose)
+        )
+
+    def require_speeds(self, arm: Arm) -> None:
+        """Raises ArgumentError if following it would trip `commands.max_speeds` on the way."""
+        if excess := arm.excess(self._top_speeds.tolist(), arm.max_speeds):
+            raise ArgumentError(f'it is faster than commands.max_speeds: {excess}')
 
     def _sample(self, elapsed: float) -> Array:
         if elapsed < self._wait:
@@ -87,10 +90,14 @@ class Follow(Mode):
         """The point of the lead-in or the course that is due."""
         elapsed = max(now - self._began, 0.0)
         sample = self._sample(elapsed)
-        position, velocity, acceleration = sample.tolist()
         if elapsed < _FADE:
-            position = (sample[0] + self._gap * (1.0 - elapsed / _FADE)).tolist()
-        return Reference(acceleration, position, velocity)
+            sample = sample.copy()
+            sample[0] += self._gap * (1.0 - elapsed / _FADE)
+        position, velocity, acceleration = sample.tolist()
+        reference = Reference(acceleration, position, velocity)
+        for limit in self.soft_limits:
+            limit.apply(position, velocity, acceleration)
+        return reference
 
 
 def _shift(course: Course, position: Vector) -> Array:

@@ -1,0 +1,267 @@
+"""The one stage that decides how far a joint state is trusted."""
+
+import math
+from collections.abc import Sequence
+from operator import le
+from typing import NamedTuple
+
+from robodyn_ros._util.arrays import LARGEST
+from robodyn_ros.control.arm import Arm
+from robodyn_ros.control.joint_states import JointStateMessage, StateTracker
+from robodyn_ros.control.reporter import Reporter
+from robodyn_ros.trust.bounds import JointBounds
+from robodyn_ros.trust.jumps import PERSISTENCE, JumpCheck, Reading, Sample, Verdict
+from robodyn_ros.trust.lateness import Lateness
+from robodyn_ros.trust.slope import SUDDEN, SlopeCheck
+
+_MOST_SENDERS = 32
+# Velocities that change smoothly are compared with the slope at most this often, in seconds.
+_SLOPE_PERIOD = 0.0035
+_WARNING_LASTS = 2.0
+
+
+class Intake(NamedTuple):
+    """Whether a message completed a reported sample and a trusted one, and the pose's verdict."""
+
+    is_reported: bool
+    is_trusted: bool
+    verdict: Verdict
+
+
+class _Sender:
+    """Messages with the same list of names are taken to come from one sender."""
+
+    def __init__(
+        self, names: Sequence[str], bounds: dict[str, JointBounds], used: list[str]
+    ) -> None:
+        self.used = [(column, name) for column, name in enumerate(names) if name in used]
+        self.lower = [bounds[name].lower if name in bounds else -math.inf for name in names]
+        self.upper = [bounds[name].upper if name in bounds else math.inf for name in names]
+        self.lateness = Lateness()
+        self.is_held_up = False
+        self.is_doubted = False
+        self.velocities: Sequence[float] = ()
+        self.compared_at = -math.inf
+
+    def sample(self, message: JointStateMessage, arrival: float) -> Sample:
+        """The joints in use, as far as their positions are numbers."""
+        velocities = message.velocity or [math.nan] * len(message.names)
+        stamp = message.stamp * 1e-9
+        return {
+            name: Reading(message.position[column], velocities[column], stamp, arrival)
+            for column, name in self.used
+            if abs(message.position[column]) <= LARGEST
+        }
+
+
+class StateCheck:
+    """Keeps two states: the trusted one for commands, and the reported one for all questions.
+
+    A message is checked for its range, its pose, its lateness and its velocities, in that order.
+    The two states are one object for as long as every message passes.
+
+    Attributes:
+        trusted: Only what an arm can do, and what came in time.
+        reported: Any finite state, except that of a second publisher beside a live driver.
+        distrust: Why nothing has been trusted since the last trusted sample, if there is a cause.
+    """
+
+    def __init__(self, arm: Arm, reporter: Reporter) -> None:
+        self._reporter = reporter
+        self.trusted = self.reported = StateTracker(arm)
+        self.distrust = ''
+        self._used = arm.names
+        self._bounds: dict[str, JointBounds] = {}
+        self.set_limits(arm)
+
+    def set_limits(self, arm: Arm) -> None:
+        """Go on with another model of the same joints. Other limits make the checks begin anew."""
+        bounds = {j.name: JointBounds.of(j) for j in arm.robot.model.coordinate_joints()}
+        if bounds != self._bounds:
+            self._bounds = bounds
+            self._noise = min(bounds[name].noise for name in self._used)
+            self._slopes = {name: SlopeCheck(bounds[name]) for name in self._used}
+            self._forget_track()
+
+    def expire(self) -> None:
+        """Keep the poses, but as stale under any timeout."""
+        self.trusted.expire()
+        self.reported.expire()
+
+    def forget_times(self) -> None:
+        """After the clock jumped back, as it does when a simulator is reset."""
+        self.trusted.forget_times()
+        self.reported.forget_times()
+        self._forget_track()
+
+    def _forget_track(self) -> None:
+        self._jumps = JumpCheck(self._bounds, self._drop)
+        self._senders: dict[tuple[str, ...], _Sender] = {}
+        self._previous: tuple[_Sender, JointStateMessage, float] | None = None
+        self._trusted_at = -math.inf
+
+    @property
+    def is_undecided(self) -> bool:
+        """Whether the arm may have been put somewhere else, as by a simulator's reset."""
+        return self._jumps.is_undecided
+
+    def unused_velocities(self) -> list[str]:
+        """The joints whose velocity is estimated from positions, because theirs was wrong."""
+        return [name for name, slope in self._slopes.items() if slope.ratio is not None]
+
+    def velocity_fault(self) -> str:
+        """Names a joint whose velocity was found wrong lately, and the likely cause."""
+        slopes = (self._slopes[name] for name in self.unused_velocities())
+        return next((slope.cause for slope in slopes if slope.since_found < _WARNING_LASTS), '')
+
+    def take(
+        self, message: JointStateMessage, arrival: float, sent: float, arm: Arm, is_strict: bool
+    ) -> Intake:
+        """Judge a message, and merge it into one state, both or none.
+
+        Args:
+            arrival: In seconds on the node's clock.
+            sent: When the middleware sent it, on the sender's clock, or zero. It stands in for
+                a missing stamp.
+            is_strict: Whether the arm is commanded: see `JumpCheck.judge`.
+        """
+        verdict = Verdict.REACHABLE
+        if cause := message.why_malformed():
+            self._drop(cause)
+            return Intake(False, False, verdict)
+        timeout = arm.settings.state_timeout
+        sender = self._sender(message.names)
+        checked: JointStateMessage | None = message
+        positions = message.position
+        if not (all(map(le, sender.lower, positions)) and all(map(le, positions, sender.upper))):
+            checked = self._within_range(message)
+        if checked and sender.used:
+            verdict = self._judge_pose(sender, message, arrival, is_strict)
+            if verdict in (Verdict.PENDING, Verdict.STRAY):
+                self.distrust = self._jumps.cause
+                if self._is_second_publisher(sender, message, arrival, verdict):
+                    return Intake(False, False, verdict)
+                checked = None
+        lateness = sender.lateness.of(message.stamp * 1e-9 or sent, arrival) if checked else 0.0
+        if checked and self._is_held_up(sender, lateness, timeout):
+            checked = None
+        if checked:
+            checked = self._with_sound_velocities(sender, checked, arrival, verdict)
+        return Intake(*self._merge(message, checked, arrival, lateness, timeout), verdict)
+
+    def _merge(
+        self,
+        message: JointStateMessage,
+        checked: JointStateMessage | None,
+        arrival: float,
+        lateness: float,
+        timeout: float,
+    ) -> tuple[bool, bool]:
+        """`checked` is what can be trusted of `message`. Returns the first two of an `Intake`."""
+        if checked is not message and self.reported is self.trusted:
+            self.reported = self.trusted.copy()
+        is_reported = is_trusted = False
+        if self.reported is not self.trusted:
+            is_reported = self.reported.update(message, arrival, timeout, lambda cause: None)
+        if checked:
+            is_trusted = self.trusted.update(checked, arrival - lateness, timeout, self._drop)
+        if is_trusted:
+            self.distrust = ''
+            self._trusted_at = arrival
+            if checked is message and self.reported.agrees_with(self.trusted):
+                self.reported = self.trusted
+        return is_reported or is_trusted, is_trusted
+
+    def _drop(self, cause: str) -> None:
+        self._reporter.drop('joint_states', cause)
+
+    def _sender(self, names: Sequence[str]) -> _Sender:
+        key = tuple(names)
+        if (sender := self._senders.get(key)) is None:
+            if len(self._senders) >= _MOST_SENDERS:
+                self._senders.clear()
+            sender = self._senders[key] = _Sender(names, self._bounds, self._used)
+        return sender
+
+    def _within_range(self, message: JointStateMessage) -> JointStateMessage | None:
+        """None if a joint in use is out of range. Another such joint only loses its name."""
+        names = list(message.names)
+        for column, (name, position) in enumerate(zip(names, message.position, strict=True)):
+            # What is no number at all is left to the tracker.
+            is_known = name in self._bounds and abs(position) <= LARGEST
+            if is_known and (cause := self._bounds[name].why_beyond(position)):
+                self._drop(cause)
+                if name in self._used:
+                    self.distrust = cause
+                    return None
+                names[column] = ''
+        return message._replace(names=names) if '' in names else message
+
+    def _judge_pose(
+        self, sender: _Sender, message: JointStateMessage, arrival: float, is_strict: bool
+    ) -> Verdict:
+        if self._previous:
+            last_sender, last, last_arrival = self._previous
+            # Nearly every message is this close to the one before, and needs no closer look.
+            if (
+                sender is last_sender
+                and len(message.velocity) == len(last.velocity)
+                and math.dist(message.position, last.position) < self._noise
+            ):
+                self._previous = sender, message, arrival
+                return Verdict.REACHABLE
+            self._jumps.accept(last_sender.sample(last, last_arrival))
+        verdict = self._jumps.judge(sender.sample(message, arrival), arrival, is_strict)
+        self._previous = None if self._jumps.has_rival else (sender, message, arrival)
+        return verdict
+
+    def _is_second_publisher(
+        self, sender: _Sender, message: JointStateMessage, arrival: float, verdict: Verdict
+    ) -> bool:
+        is_driver_live = arrival - self._trusted_at < PERSISTENCE
+        return is_driver_live and (
+            verdict is Verdict.STRAY or self._jumps.is_default(sender.sample(message, arrival))
+        )
+
+    def _is_held_up(self, sender: _Sender, lateness: float, timeout: float) -> bool:
+        # The end of a backlog is not stale, but it still shows where the arm no longer is.
+        sender.is_held_up = lateness > (0.0 if sender.is_held_up else timeout)
+        if sender.is_held_up and sender.used:
+            self.distrust = (
+                f'the state of {sender.used[0][1]!r} is {lateness:.3f} s late by its stamp: '
+                'was it held up in the link or in a queue?'
+            )
+            self._drop(self.distrust)
+        return sender.is_held_up
+
+    def _with_sound_velocities(
+        self, sender: _Sender, message: JointStateMessage, arrival: float, verdict: Verdict
+    ) -> JointStateMessage:
+        given = message.velocity
+        follows_on = verdict is Verdict.REACHABLE
+        if not given:  # The step to a new pose is no motion, and must not be estimated as one.
+            return message if follows_on else message._replace(velocity=[0.0] * len(message.names))
+        time = message.stamp * 1e-9 or arrival
+        if (
+            0.0 <= time - sender.compared_at < _SLOPE_PERIOD
+            and follows_on
+            and not sender.is_doubted
+            and len(given) == len(sender.velocities)
+            and math.dist(given, sender.velocities) < SUDDEN
+        ):
+            return message
+        elapsed = time - sender.compared_at if follows_on else 0.0
+        sender.compared_at = time
+        sender.velocities = given
+        velocities = list(given)
+        sender.is_doubted = False
+        for column, name in sender.used:
+            slope = self._slopes[name]
+            velocities[column] = slope.take(message.position[column], given[column], elapsed)
+            if slope.is_doubted:
+                sender.is_doubted = True
+        if not sender.is_doubted:
+            return message
+        if fault := self.velocity_fault():
+            self._reporter.log('warning', fault)
+        return message._replace(velocity=velocities)
