@@ -8,15 +8,20 @@ from __future__ import annotations
 
 import argparse
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.cli import CommandResult, arguments
 from robodyn_ros.cli.output import print_line, print_problems, progress
-from robodyn_ros.errors import RobodynError, listing
+from robodyn_ros.errors import Problem, RobodynError, listing
 from robodyn_ros.logs import LogOptions, read_log
 from robodyn_ros.motion import playback
+from robodyn_ros.motion.progress import PlaybackMonitor, PlaybackStatus
+from robodyn_ros.motion.thinning import TOLERANCE, thinned
+from robodyn_ros.motion.trajectory import MOST_POINTS
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.axes import joint_units, slow_speeds
 
@@ -24,7 +29,15 @@ if TYPE_CHECKING:
     from robodyn_ros.node.play import ArmConnection
 
 _WATCH = 0.3  # Seconds for which the robot must be seen at rest.
-_FOLLOWED = 0.2  # The share of its travel that a robot must make to count as following.
+# Longer trajectories are thinned. With 7 joints this is 400 kB, and a best-effort subscriber
+# misses larger messages more and more often.
+_THIN_ABOVE = 2000
+_TICK = 0.1  # Seconds between looks at the moving robot.
+# To a best-effort subscriber a stop goes in bursts: this many copies, this many seconds apart.
+_COPIES = 5
+_COPY_GAP = 0.02
+_FEWEST_BURSTS = 2
+_MOST_BURSTS = 6
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add('--approach-speed', type=arguments.positive, default=0.2, metavar='RAD/S',
         help='a quarter of it in m/s for a sliding joint (default: 0.2)')  # fmt: skip
     add('--timeout', type=arguments.positive, default=10.0, metavar='S',
-        help='how long to wait for the controller and joint states (default: 10)')  # fmt: skip
+        help='longest wait for a controller, states or a paused robot (default: 10)')  # fmt: skip
     arguments.add_joints_argument(parser, 'those of the trajectory')
 
 
@@ -51,58 +64,132 @@ def run(args: argparse.Namespace) -> CommandResult:
 
     Raises:
         RobodynError: The trajectory is unsafe, ROS or the controller is missing, or the robot is
-            not at rest, falls silent or does not follow.
+            not at rest, falls silent, does not follow, stalls or does not stop.
         KeyboardInterrupt: After Ctrl-C, SIGTERM or SIGHUP, once a stop has been sent.
     """
     robot = arguments.load_robot(args)
     log = read_log(args.trajectory, robot, LogOptions(joints=args.joints, need_effort=False))
     print_problems(log.problems)
     robot = log.robot(robot)
-    trajectory = playback.at_speed(robot, log, args.speed)
+    trajectory = _shortened(robot, playback.at_speed(robot, log, args.speed))
     try:
         from robodyn_ros.node.play import ArmConnection
     except ImportError as error:
         raise RobodynError(f'playing needs ROS 2: source its setup file ({error})') from None
     with ArmConnection(log.joints) as arm:
         arm.connect(args.topic, args.joint_states, args.timeout)
-        earlier = arm.pose()
-        arm.wait(_WATCH)
-        if (moving := np.abs(arm.pose() - earlier) > slow_speeds(robot) * _WATCH).any():
-            raise RobodynError(f'{listing(np.array(log.joints)[moving])} must be at rest first')
-        whole = playback.approached(robot, trajectory, arm.pose(), args.approach_speed)
+        resting = _poses_at_rest(arm, robot)
+        whole = playback.approached(robot, trajectory, resting[-1], args.approach_speed)
         total = whole.time[-1]
         playing = trajectory.time[-1]
         approach = total - playing
         print(f'Approaching for {approach:.1f} s, then playing for {playing:.1f} s.', flush=True)
-        _play(arm, robot, whole)
+        _play(arm, robot, whole, resting, args.timeout)
     print_line(f'Played {log.name} at speed {args.speed:g}.')
     return CommandResult({'approach': approach, 'duration': total})
 
 
-def _play(arm: ArmConnection, robot: Robot, trajectory: playback.Trajectory) -> None:
+def _shortened(robot: Robot, trajectory: playback.Trajectory) -> playback.Trajectory:
+    """Thin a long trajectory, and warn if the node would still refuse it."""
+    if len(trajectory.time) <= _THIN_ABOVE:
+        return trajectory
+    fewer = thinned(robot, trajectory)
+    print(f'Keeping {len(fewer.time)} of {len(trajectory.time)} points, within {TOLERANCE:g} rad.')
+    if len(fewer.time) + playback.MOST_APPROACH_POINTS > MOST_POINTS:
+        message = f'the robodyn node takes {MOST_POINTS} points at most: filter or split the file'
+        print_problems([Problem('play.points', 'warning', message)])
+    return fewer
+
+
+def _poses_at_rest(arm: ArmConnection, robot: Robot) -> Array:
+    """Measure the pose several times, and raise RobodynError if the robot is moving."""
+    odometer = _Odometer(arm, robot, arm.pose())
+    poses = [odometer.pose]
+    for _ in range(10):
+        odometer.measure_after(_WATCH / 10)
+        poses.append(odometer.pose)
+    if (moving := np.abs(poses[-1] - poses[0]) > slow_speeds(robot) * _WATCH).any():
+        raise RobodynError(f'{listing(np.array(robot.joint_names)[moving])} must be at rest first')
+    # The approach must start from the angle as it is reported now, even if it has just wrapped.
+    return np.array(poses) + (arm.pose() - poses[-1])
+
+
+class _Odometer:
+    """The robot's pose without jumps where an angle wraps, and its velocity, at `time`."""
+
+    def __init__(self, arm: ArmConnection, robot: Robot, pose: Array) -> None:
+        self._arm = arm
+        self._robot = robot
+        self.pose = pose
+        self.velocity = np.zeros_like(pose)
+        self.time = time.monotonic()
+
+    def measure_after(self, seconds: float) -> None:
+        """Wait, then measure. The velocity is the mean since the last measurement."""
+        self._arm.wait(seconds)
+        now = time.monotonic()
+        change = playback.difference(self._robot, self._arm.pose(), self.pose)
+        self.pose = self.pose + change
+        self.velocity = change / (now - self.time)
+        self.time = now
+
+
+def _play(
+    arm: ArmConnection,
+    robot: Robot,
+    trajectory: playback.Trajectory,
+    resting: Array,
+    timeout: float,
+) -> None:
     """Watch until the end. If anything cuts that short, the robot must not carry on unwatched."""
-    first = pose = arm.pose()
-    velocity = travel = np.zeros_like(pose)
+    monitor = PlaybackMonitor(trajectory, joint_units(robot), resting, timeout)
+    send = arm.sender(trajectory)
     arm.wait(0.0)  # After a Ctrl-C during the preparations, nothing is sent.
+    odometer = _Odometer(arm, robot, resting[-1])
+    start = odometer.time
+    status = PlaybackStatus.PLAYING
     try:
-        arm.send(trajectory)
-        start = last = time.monotonic()
+        send()
         with progress('Playing') as advance:
-            while last - start < trajectory.time[-1]:
-                arm.wait(0.1)
-                now = time.monotonic()
-                change = playback.difference(robot, arm.pose(), pose)
-                velocity = change / (now - last)
-                pose = pose + change
-                last = now
-                travel = np.maximum(travel, np.abs(pose - first))
-                advance((now - start) / trajectory.time[-1])
-    except BaseException:
-        arm.send(playback.braking(robot, pose, velocity))
-        arm.wait(0.5)
-        raise
-    unit = joint_units(robot)
-    if np.max(travel / unit) < _FOLLOWED * np.max(np.abs(trajectory.position - first) / unit):
+            while status not in (PlaybackStatus.FINISHED, PlaybackStatus.STALLED):
+                odometer.measure_after(_TICK)
+                status = monitor.update(odometer.time - start, odometer.pose)
+                if status is PlaybackStatus.RESEND:
+                    send()
+                advance(monitor.fraction)
+    finally:
+        if status is not PlaybackStatus.FINISHED:
+            _stop(arm, robot, odometer)
+    where = f'it stood still at {monitor.fraction:.0%} of the motion'
+    if not (monitor.has_followed and monitor.is_near_end):
         raise RobodynError(
-            'the robot did not follow: is the controller active, and are these exactly its joints?'
+            f'the robot did not follow: {where}. Is the controller active and not paused, and are '
+            'these exactly its joints? Its log says if it refused the trajectory, as for its speed'
         )
+    if status is PlaybackStatus.STALLED:
+        message = f'the robot stayed a little short of the end, so a stop was sent: {where}'
+        print_problems([Problem('play.short', 'warning', message)])
+
+
+def _stop(arm: ArmConnection, robot: Robot, odometer: _Odometer) -> None:
+    """Send a stop. Where it may be lost, repeat it until the robot is seen at rest."""
+    arm.ignore_signals()
+    send = arm.sender(playback.braking(robot, odometer.pose, odometer.velocity))
+    if arm.is_reliable():
+        send()
+        arm.wait(playback.BRAKING)
+        return
+    for burst in range(1, _MOST_BURSTS + 1):
+        for _ in range(_COPIES):
+            send()
+            arm.wait(_COPY_GAP)
+        is_moving = False
+        with suppress(RobodynError):  # Without joint states, repeating is all that can be done.
+            odometer.measure_after(playback.BRAKING)
+            odometer.measure_after(_TICK)
+            is_moving = bool((np.abs(odometer.velocity) > slow_speeds(robot)).any())
+        if is_moving:  # The old stop would now pull the robot back.
+            send = arm.sender(playback.braking(robot, odometer.pose, odometer.velocity))
+        elif burst >= _FEWEST_BURSTS:  # One is not enough: the robot may be at rest in a pause.
+            return
+    raise RobodynError('THE ROBOT IS STILL MOVING after a stop was sent: use the emergency stop')

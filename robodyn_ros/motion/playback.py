@@ -12,12 +12,15 @@ from robodyn_ros.robot.axes import joint_units, require_single_axes, slow_speeds
 
 STEP = 0.02
 """Seconds between the points that are generated."""
+MOST_APPROACH_POINTS = 500
+"""How many points `approached` adds at most."""
+BRAKING = 0.5
+"""Seconds that a stop takes."""
 _RAMP = np.polynomial.Polynomial([0, 0, 0, 10, -15, 6])
 _RAMP_PEAK_SPEED = 1.875
 # In seconds.
 _SHORTEST_APPROACH = 2.0
 _PAUSE = 0.5
-_BRAKING = 0.5
 _MISMATCH = 0.2  # In rad/s, between a velocity and the change in position.
 
 
@@ -74,6 +77,7 @@ def at_speed(robot: Robot, log: Log, speed: float) -> Trajectory:
 
     Returns:
         A point for each sample, from time zero. Accelerations are differences of the velocities.
+        The last velocity is exactly zero.
 
     Raises:
         ArgumentError: A joint has several axes, jumps, is not at rest at an end, or breaks its
@@ -102,6 +106,8 @@ def at_speed(robot: Robot, log: Log, speed: float) -> Trajectory:
             if rows.any():
                 when = log.time[rows.argmax()]
                 raise ArgumentError(f'{log.name}: at {when:g} s, {joint.name} {fault}')
+    # joint_trajectory_controller rejects a last velocity above 1.2e-7.
+    velocity[-1] = 0.0
     return trajectory
 
 
@@ -123,7 +129,7 @@ def approached(robot: Robot, trajectory: Trajectory, pose: Array, speed: float) 
     position = trajectory.position + (pose + way - trajectory.position[0])
     top = np.minimum(speed * joint_units(robot), [joint.limits.velocity / 2 for joint in joints])
     duration = max(_SHORTEST_APPROACH, _RAMP_PEAK_SPEED * float(np.max(np.abs(way) / top)))
-    time = np.linspace(0.0, duration, int(min(duration / STEP, 500)) + 1)[1:]
+    time = np.linspace(0.0, duration, int(min(duration / STEP, MOST_APPROACH_POINTS)) + 1)[1:]
     q, v, a = ramp(time, duration)[:, :, None] * way
     return Trajectory(
         np.concatenate([time, duration + _PAUSE + trajectory.time]),
@@ -147,5 +153,5 @@ def braking(robot: Robot, pose: Array, velocity: Array) -> Trajectory:
         One point, at rest.
     """
     limits = np.array([(j.limits.lower, j.limits.upper) for j in robot.model.coordinate_joints()])
-    end = np.clip(pose + velocity * _BRAKING / 2, *limits.T)[None]
-    return Trajectory(np.array([_BRAKING]), end, np.zeros_like(end), np.zeros_like(end))
+    end = np.clip(pose + velocity * BRAKING / 2, *limits.T)[None]
+    return Trajectory(np.array([BRAKING]), end, np.zeros_like(end), np.zeros_like(end))

@@ -28,8 +28,9 @@ class ClientNode(ExitStack):
 
     def __init__(self, name: str, signals: Iterable[int], namespace: str = '/') -> None:
         super().__init__()
+        self._numbers = list(signals)
         self._signals: list[int] = []
-        for number in signals:
+        for number in self._numbers:
             handler = signal.signal(number, lambda received, _: self._signals.append(received))
             self.callback(signal.signal, number, handler)
         context = rclpy.Context()
@@ -40,6 +41,12 @@ class ClientNode(ExitStack):
         self._executor = SingleThreadedExecutor(context=context)
         self._executor.add_node(self.node)
         self.callback(self._executor.shutdown)
+
+    def ignore_signals(self) -> None:
+        """From now until the exit, let no Ctrl-C cut a wait short."""
+        for number in self._numbers:
+            signal.signal(number, signal.SIG_IGN)
+        self._signals.clear()
 
     def wait(self, seconds: float, is_done: Callable[[], object] = lambda: False) -> None:
         """Run the node's callbacks for `seconds` of real time, or until `is_done()` is true.

@@ -4,12 +4,13 @@ import math
 import os
 import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from rclpy.exceptions import NameValidationException
-from rclpy.qos import qos_profile_sensor_data
+from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
@@ -72,9 +73,21 @@ class ArmConnection(ClientNode):
             raise RobodynError(f'{topic} gives no recent position of {listing(stale)}')
         return np.array([position for position, _ in self._latest.values()])
 
-    def send(self, trajectory: Trajectory) -> None:
-        """Publish it with no stamp, so that it starts on arrival, on any controller's clock."""
-        self._publisher.publish(trajectory_message(list(self._latest), *trajectory))
+    def is_reliable(self) -> bool:
+        """Return whether DDS itself repeats a lost trajectory, for every subscriber.
+
+        On Fast DDS it does not for joint_trajectory_controller, which subscribes as best effort.
+        """
+        readers = self.node.get_subscriptions_info_by_topic(self._publisher.topic_name)
+        return {each.qos_profile.reliability for each in readers} == {ReliabilityPolicy.RELIABLE}
+
+    def sender(self, trajectory: Trajectory) -> Callable[[], None]:
+        """Return a function that publishes the trajectory, with the slow conversion done already.
+
+        It has no stamp, so that it starts on arrival, on any controller's clock. With a stamp, a
+        second copy would make a slowed controller jump ahead to where its clock says it should be.
+        """
+        return partial(self._publisher.publish, trajectory_message(list(self._latest), *trajectory))
 
     def _receive(self, message: Any) -> None:
         if len(message.name) == len(message.position):

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import threading
 import time
 
 import numpy as np
@@ -17,8 +18,8 @@ JOINTS = ['shoulder', 'elbow']
 POSE = np.array([0.1, -0.2])
 
 
-def swing():
-    seconds = np.linspace(0.0, 1.0, 51)
+def swing(points=51):
+    seconds = np.linspace(0.0, 1.0, points)
     table = {'time': seconds}
     for joint in JOINTS:
         table[f'{joint}.position'] = 0.1 * (1 - np.cos(2 * np.pi * seconds))
@@ -70,14 +71,17 @@ class Controller:
         return self.processes[-1]
 
 
-@pytest.fixture
-def controller(files, tmp_path):
-    controller = Controller(files, tmp_path / 'play.log')
+def running(controller):
     yield controller
     for process in controller.processes:
         if process.popen.poll() is None:
             process.stop()
     controller.client.close()
+
+
+@pytest.fixture
+def controller(files, tmp_path):
+    yield from running(Controller(files, tmp_path / 'play.log'))
 
 
 @pytest.mark.ros
@@ -153,6 +157,139 @@ def test_an_unsafe_trajectory_is_refused_before_ros_starts(capsys, files, change
     change(table)
     write_csv(files[1], table)
     assert cause in run_error(capsys, 'play', *files, '--topic', 'none', '--speed', speed)
+
+
+class TrajectoryController(Controller):
+    """Acts as joint_trajectory_controller does on its topic.
+
+    It subscribes as best effort, rejects a last velocity, replaces its trajectory with each new
+    one from the present pose, and lets the trajectory's time run at `scaling` times real time.
+    """
+
+    def __init__(self, files, log_path):
+        from rclpy.qos import QoSProfile, ReliabilityPolicy
+        from trajectory_msgs.msg import JointTrajectory
+
+        self.client, self.received, self.processes = Client(), [], []
+        self._files, self._log_path = files, log_path
+        self.scaling, self.loses, self.started = 1.0, lambda message: False, []
+        self._lock = threading.RLock()
+        self._points, self.time, self._tick = (np.zeros(1), POSE[None]), 0.0, time.monotonic()
+        qos = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+        self.client.node.create_subscription(JointTrajectory, 'path', self._take, qos)
+        self.client.publisher(type(self._state()), 'states', wait=False)
+        self.client.stream('states', self._state)
+
+    @property
+    def time_left(self):
+        return self._points[0][-1] - self.time
+
+    def path(self):
+        with self._lock:
+            now = time.monotonic()
+            self.time, self._tick = self.time + self.scaling * (now - self._tick), now
+            return np.array([np.interp(self.time, self._points[0], x) for x in self._points[1].T])
+
+    def _take(self, message):
+        self.received.append(message)
+        if self.loses(message) or np.abs(message.points[-1].velocities).max() > 1.2e-7:
+            return
+        seconds, q, *_ = unpack(message)
+        with self._lock:
+            self._points, self.time = (np.append(0.0, seconds), np.vstack([self.path(), q])), 0.0
+            self.started.append(len(seconds))
+
+
+@pytest.fixture
+def jtc(files, tmp_path):
+    yield from running(TrajectoryController(files, tmp_path / 'play.log'))
+
+
+@pytest.mark.ros
+def test_it_ends_only_when_a_slowed_controller_has_finished(jtc):
+    jtc.scaling = 0.4
+    process = jtc.play('--speed', 1)
+    assert process.popen.wait(PATIENCE) == 0, process.log
+    assert jtc.time_left < 0.0
+    assert len(jtc.started) == 1
+
+
+@pytest.mark.ros
+def test_ctrl_c_still_brakes_a_slowed_controller_after_the_planned_time(jtc):
+    jtc.scaling = 0.4
+    process = jtc.play('--speed', 1)
+    until(lambda: jtc.started and jtc.time_left < 0.8, 'the swing')
+    assert process.stop() == 130, process.log
+    assert jtc.started[-1] == 1
+
+
+@pytest.mark.ros
+def test_a_paused_controller_is_not_left_to_carry_on(jtc):
+    process = jtc.play('--speed', 1, '--timeout', 4)
+    until(lambda: jtc.started and jtc.time > 0.8, 'the approach')
+    jtc.scaling = 0.0
+    assert process.popen.wait(PATIENCE) == 1, process.log
+    process.says('stood still')
+    assert jtc.started[-1] == 1
+
+
+@pytest.mark.ros
+def test_a_lost_trajectory_is_sent_again_and_starts_once(jtc):
+    jtc.loses = lambda message: len(jtc.received) <= 2
+    process = jtc.play('--speed', 1)
+    assert process.popen.wait(PATIENCE) == 0, process.log
+    assert len(jtc.started) == 1
+    assert jtc.time_left < 0.0
+
+
+@pytest.mark.ros
+@pytest.mark.parametrize('lost', [1, 12])
+def test_a_lost_stop_is_sent_again_even_after_a_second_ctrl_c(jtc, files, lost):
+    table = {'time': np.linspace(0.0, 20.0, 201)}
+    for joint in JOINTS:
+        table[f'{joint}.position'] = 1 - np.cos(np.pi * table['time'] / 20)
+        table[f'{joint}.velocity'] = np.pi / 20 * np.sin(np.pi * table['time'] / 20)
+    write_csv(files[1], table)
+    process = jtc.play('--speed', 1)
+    until(lambda: jtc.started and jtc.time_left < 16.5, 'the motion')
+    before = len(jtc.received)
+    jtc.loses = lambda message: len(jtc.received) <= before + lost
+    process.popen.send_signal(signal.SIGINT)
+    until(lambda: len(jtc.received) > before, 'the first stop')
+    pose = jtc.path()
+    assert process.stop() == 130, process.log
+    assert jtc.started[-1] == 1
+    assert (jtc._points[1][-1] > pose - 0.01).all()
+
+
+@pytest.mark.ros
+def test_a_robot_that_ignores_every_stop_is_reported(jtc):
+    process = jtc.play('--approach-speed', 0.02)
+    until(lambda: jtc.started, 'the trajectory')
+    jtc.path = lambda: POSE + 0.2 * time.monotonic()
+    assert process.stop() == 1
+    process.says('STILL MOVING')
+
+
+@pytest.mark.ros
+def test_a_file_of_positions_ends_exactly_at_rest(jtc, files):
+    write_csv(files[1], {name: x for name, x in swing(501).items() if 'velocity' not in name})
+    process = jtc.play('--speed', 1)
+    assert process.popen.wait(PATIENCE) == 0, process.log
+    assert not any(jtc.received[0].points[-1].velocities)
+
+
+@pytest.mark.ros
+@pytest.mark.parametrize('points', [5001, 30_001])
+def test_a_long_recording_is_thinned_to_a_small_message(jtc, files, points):
+    table = swing(points)
+    write_csv(files[1], table)
+    process = jtc.play('--speed', 1)
+    assert process.popen.wait(PATIENCE) == 0, process.log
+    seconds, q, *_ = unpack(jtc.received[-1])
+    assert len(seconds) <= 2000
+    played = np.interp(table['time'] + seconds[-1] - 1.0, seconds, q[:, 0])
+    np.testing.assert_allclose(played, table['shoulder.position'], atol=1e-3)
 
 
 def test_a_joint_without_limits_takes_the_short_way():
