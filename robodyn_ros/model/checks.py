@@ -6,6 +6,7 @@ from itertools import product
 from robodyn_ros.errors import Problem
 from robodyn_ros.model.drive import coefficients_of
 from robodyn_ros.model.model import Model
+from robodyn_ros.model.payloads import why_out_of_reach
 from robodyn_ros.model.plausibility import unit_problems
 
 
@@ -15,6 +16,7 @@ def physics_problems(model: Model) -> list[Problem]:
         'model.inertia': _unphysical_links(model),
         'model.massless': _massless_joints(model),
         'model.dissipation': _energy_sources(model),
+        'model.payload': filter(None, (why_out_of_reach(model, link) for link in model.payloads)),
     }
     found = [Problem(code, 'warning', text) for code, texts in messages.items() for text in texts]
     return found + unit_problems(model)
