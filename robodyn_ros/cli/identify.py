@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> CommandResult:
     Returns:
         Whether the fit was `accepted`, or why it was `declined`; the `rmse` by kind of data, before
         and after, and joint, in the effort's unit; and `cutoff`, `coverage`, `trials` and
-        `problems` as in `Identification`.
+        `problems` as in `Identification`, after those of the logs.
 
     Raises:
         RobodynError: An option or a log does not suit the robot, or an output cannot be written.
@@ -104,7 +104,8 @@ def run(args: argparse.Namespace) -> CommandResult:
         }
         for data, (before, after) in found.errors.items()
     }
-    details = {key: getattr(found, key) for key in ('cutoff', 'coverage', 'trials', 'problems')}
+    details = {key: getattr(found, key) for key in ('cutoff', 'coverage', 'trials')}
+    details['problems'] = [*(problem for log in logs for problem in log.problems), *found.problems]
     is_accepted = found.declined is None
     return CommandResult(
         {'accepted': is_accepted, 'declined': found.declined, 'rmse': rmse, **details}

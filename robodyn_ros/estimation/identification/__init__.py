@@ -1,6 +1,6 @@
 """Fit a calibration to logs. docs/calibration.md describes the method."""
 
-from robodyn_ros.estimation.identification.procedure import identify
 from robodyn_ros.estimation.identification.results import Identification, Options
+from robodyn_ros.estimation.identification.vetting import identify
 
 __all__ = ['Identification', 'Options', 'identify']

@@ -24,6 +24,8 @@ _RAISIM = {
     'spring_mount': 'rest_position',
 }
 _GAZEBO = {'springStiffness': 'stiffness', 'springReference': 'rest_position'}
+# These describe the motor's side of a Franka's torque sensors, which its own controller hides.
+_FRANKA = {'D', 'K', 'mu_coulomb', 'mu_viscous'}
 _ROTORS = ('drake:rotor_inertia', 'motorInertia')
 _Stated = Iterator[tuple[str, str, float, Element]]  # A joint, its field, the value and its place.
 
@@ -177,15 +179,13 @@ def unread_dynamics(root: Element) -> list[Problem]:
         root: A URDF's <robot>, or SDF's <model>.
 
     Returns:
-        A warning that names them with their first lines, if there are any. A Franka's joint
-        attributes, which lie behind its torque sensors, and Gazebo's own joints get notes instead.
+        A warning that names them with their first lines, if there are any. Joints that only
+        Gazebo has get a note instead.
     """
     found: dict[tuple[Severity, str], dict[str, int]] = defaultdict(dict)
     for element, name in _unread(root, _KNOWN[root.tag]):
         kind: tuple[Severity, str] = 'warning', 'these look like dynamics, and are ignored'
-        if {'D', 'K', 'mu_viscous'} <= element.attributes.keys():
-            kind = 'info', "Franka's values for the motor's side of a joint are ignored"
-        elif name.partition(':')[0] == 'joint':
+        if name.partition(':')[0] == 'joint':
             kind = 'info', 'joints that only Gazebo has, such as to close a loop, are ignored'
         shown = f'<{element.tag} {name[1:]}>' if name.startswith('@') else f'<{name}>'
         found[kind].setdefault(f'{shown:.80}', element.line)
@@ -200,7 +200,10 @@ def _unread(parent: Element, known: Mapping[str, tuple[str, ...]]) -> Iterator[t
         looks_so = parent.tag == 'dynamics' or _LOOKS_LIKE_DYNAMICS.search(name)
         return bool(looks_so) and name not in known.get(parent.tag, ())
 
+    is_franka = parent.attributes.keys() >= _FRANKA
     for name, text in parent.attributes.items():
+        if is_franka and name in _FRANKA:
+            continue
         if is_suspect(f'@{name}') and not name.startswith('xmlns') and _has_effect(name, text):
             yield parent, f'@{name}'
     for child in parent.children:
