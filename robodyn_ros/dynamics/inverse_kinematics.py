@@ -406,7 +406,7 @@ class IkSearch:
     def _distance(self, q: Scalars, posture: Scalars) -> Scalar:
         """The squared distance to the posture, or zero without one."""
         gap = self._gap(q, posture) if posture else []
-        return dot(gap, gap)
+        return minimum(dot(gap, gap), 1e100)  # An overflow must not cost a solution its score.
 
 
 def _better(old: _Candidate, new: _Candidate) -> _Candidate:

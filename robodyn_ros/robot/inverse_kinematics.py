@@ -69,12 +69,12 @@ class IkSolution(NamedTuple):
 class IkOptions(NamedTuple):
     """The options of `Robot.inverse_kinematics` that select a solver, as the caller gave them."""
 
-    axes: Axes = None
-    tool: Tools = None
-    has_posture: bool = False
-    tolerance: float = TOLERANCE
-    restarts: int = RESTARTS
-    within_effort: bool = False
+    axes: Axes
+    tool: Tools
+    has_posture: bool
+    tolerance: float
+    restarts: int
+    within_effort: bool
 
 
 class IkSolver:
@@ -159,7 +159,9 @@ class IkSolver:
 
 
 class IkSolvers(dict[Any, IkSolver]):
-    """One robot's recent solvers. The key (link, a target's shape) gives the default one.
+    """One robot's recent solvers.
+
+    The fastest way to one is the key (link, a target's shape, tolerance, restarts, within_effort).
 
     Args:
         model: The robot's model.
@@ -170,10 +172,9 @@ class IkSolvers(dict[Any, IkSolver]):
         self._model = model
         self._kernels = kernels
 
-    def __missing__(self, key: tuple[str, tuple[int, ...]]) -> IkSolver:
-        link, shape = key
-        solver = IkSolver(self._model, self._kernels, {link: math.prod(shape)}, IkOptions())
-        return self.setdefault(key, solver)
+    def __missing__(self, key: tuple[Any, ...]) -> IkSolver:
+        link, shape, *numbers = key
+        return self._add(key, {link: math.prod(shape)}, IkOptions(None, None, False, *numbers))
 
     def solve(
         self, target: Any, link: Links, q: ArrayLike | None, posture: Any, options: IkOptions
@@ -216,16 +217,17 @@ class IkSolvers(dict[Any, IkSolver]):
         errors = np.column_stack([found.position_error, found.orientation_error]).tolist()
         return [IkSolution(rows[row].copy(), True, *errors[row]) for row in kept]
 
+    def _add(self, key: Any, sizes: dict[str, int], options: IkOptions) -> IkSolver:
+        if len(self) > _KEPT_SOLVERS:  # A caller may pass another tool each time.
+            self.clear()
+        return self.setdefault(key, IkSolver(self._model, self._kernels, sizes, options))
+
     def _prepare(self, target: Any, link: Links, options: IkOptions) -> tuple[IkSolver, Array]:
         """The solver for these arguments, and the target as it takes it."""
         targets = _flat_targets(target, link)
         sizes = {name: array.shape[-1] for name, array in targets.items()}
         key = _frozen((sizes, options))
-        if (solver := self.get(key)) is None:
-            solver = IkSolver(self._model, self._kernels, sizes, options)
-            if len(self) > _KEPT_SOLVERS:  # A caller may pass another tool each time.
-                self.clear()
-            self[key] = solver
+        solver = self.get(key) or self._add(key, sizes, options)
         if len(targets) == 1:
             return solver, targets.popitem()[1]
         batch = batch_shape({f'the target of {name!r}': x for name, x in targets.items()})
@@ -276,7 +278,7 @@ def _frozen(value: Any) -> Any:
         return value
     if isinstance(value, Mapping):
         return Mapping, _frozen(list(value.items()))
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | set):
         return tuple(map(_frozen, value))
     if isinstance(value, np.ndarray | np.generic):
         return _frozen(value.tolist())
@@ -296,7 +298,7 @@ def _task(body: int, size: int, axes: Any) -> FrameTask:
     valid = AXES if size == 16 else AXES[:3]
     if axes is None:
         axes = valid
-    if not isinstance(axes, list | tuple) or not axes:
+    if not isinstance(axes, list | tuple | set) or not axes:
         raise ArgumentError(f'axes must be a list of at least one of {", ".join(valid)}')
     for axis in axes:
         if axis not in valid:

@@ -781,15 +781,14 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, a pose is not rigid, a
                 link is unknown, or an option has a wrong value.
         """
-        if (
-            axes is tool is posture is None
-            and (tolerance is TOLERANCE and restarts is RESTARTS and within_effort is False)
-            and (type(link) is str and type(target) is np.ndarray and target.shape in _SHAPES)
-        ):
+        is_plain = axes is tool is posture is None and type(link) is str and type(restarts) is int
+        if is_plain and type(target) is np.ndarray and target.shape in _SHAPES:
             try:  # The general way below takes longer than the search itself.
-                return self._solvers[link, target.shape].solve(target.ravel(), q)
-            except ArgumentError:
-                pass  # It is raised again below, in the terms of the target's own shape.
+                solver = self._solvers[link, target.shape, tolerance, restarts, within_effort]
+                return solver.solve(target.ravel(), q)
+            except (ArgumentError, TypeError):
+                pass  # The general way words the error in terms of what the caller gave.
+        restarts = RESTARTS if restarts is True else restarts
         options = IkOptions(axes, tool, posture is not None, tolerance, restarts, within_effort)
         return self._solvers.solve(target, link, q, posture, options)
 

@@ -136,7 +136,10 @@ def test_only_a_restart_turns_a_joint_the_long_way_round(ur5):
     stuck = ur5.inverse_kinematics(beyond, 'ee_link', start, restarts=0)
     assert not stuck.success
     assert stuck.q[5] == limits(ur5)[1][5]
-    assert ur5.inverse_kinematics(beyond, 'ee_link', start).success
+    assert not ur5.inverse_kinematics(beyond, 'ee_link', start, restarts=False).success
+    found = ur5.inverse_kinematics(beyond, 'ee_link', start)
+    assert found.success
+    assert (ur5.inverse_kinematics(beyond, 'ee_link', start, restarts=True).q == found.q).all()
 
 
 def test_a_continuous_joint_stays_within_half_a_turn_of_its_start():
@@ -412,6 +415,7 @@ def changed(row, column, value):
         ({'tool': object()}, 'an option must be made of'),
         ({'tolerance': 0.0}, 'tolerance must be at least'),
         ({'tolerance': np.nan}, 'tolerance is nan'),
+        ({'tolerance': [1e-3]}, 'tolerance must be one number'),
         ({'restarts': -1}, 'restarts must be a whole number'),
         ({'restarts': 10**9}, 'restarts must be a whole number'),
     ],
