@@ -56,30 +56,39 @@ def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
 def _read_table(lines: list[str]) -> tuple[list[int], dict[str, Array]]:
     """Each row's line number, and the numbers by heading."""
     first, delimiter, headings = _find_header(lines)
-    names = [name for name in headings if name]
-    wanted = [*_POINT, *(x for x in ['time'] if x in names)]
-    # A misspelt column must not pass for a path that leaves the orientation free.
+    reader = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True)
+    rows: dict[int, dict[str, str]] = {}
+    for cells in reader:
+        line = first + reader.line_num
+        if ''.join(cells).strip() and not cells[0].startswith('# '):
+            if ''.join(cells[len(headings) :]).strip():
+                raise ArgumentError(f'line {line} has more cells than the header')
+            rows[line] = dict(zip(headings, cells, strict=False))
+        if len(rows) > MOST_POINTS:
+            break
+    if not 2 <= len(rows) <= MOST_POINTS:
+        raise ArgumentError(f'a path needs from 2 to {MOST_POINTS} rows')
+    names = _used_columns(headings, next(iter(rows.values())))
+    table = [
+        [_number(line, name, row.get(name, '')) for name in names] for line, row in rows.items()
+    ]
+    return list(rows), dict(zip(names, np.array(table).T, strict=True))
+
+
+def _used_columns(headings: list[str], first_row: dict[str, str]) -> list[str]:
+    """Remarks are left out. Unknown numbers are refused, as they may be a misspelt orientation."""
+    known = ['time', *_POINT, *_QUATERNION, *_ANGLES]
+    numeric = {
+        x for x, cell in first_row.items() if parse_number(cell.replace(',', '.')) is not None
+    }
+    names = [name for name in headings if name in known or (name and name in numeric)]
+    wanted = [*_POINT, 'time'] if 'time' in names else _POINT
     if sorted(names) not in (sorted(wanted + more) for more in ([], _QUATERNION, _ANGLES)):
         raise ArgumentError(
             f'its columns are {listing(names)}; a path has x, y and z, and may have time, and '
             'either qx, qy, qz and qw, or roll, pitch and yaw'
         )
-    numbers = []
-    rows = []
-    reader = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True)
-    for cells in reader:
-        if not ''.join(cells).strip() or cells[0].startswith('#'):
-            continue
-        numbers.append(first + reader.line_num)
-        if ''.join(cells[len(headings) :]).strip():
-            raise ArgumentError(f'line {numbers[-1]} has more cells than the header')
-        by_name = dict(zip(headings, cells, strict=False))
-        rows.append([_number(numbers[-1], name, by_name.get(name, '')) for name in names])
-        if len(rows) > MOST_POINTS:
-            break
-    if not 2 <= len(rows) <= MOST_POINTS:
-        raise ArgumentError(f'a path needs from 2 to {MOST_POINTS} rows')
-    return numbers, dict(zip(names, np.array(rows).T, strict=True))
+    return names
 
 
 def _number(line: int, name: str, cell: str) -> float:

@@ -147,6 +147,8 @@ def test_another_branch_is_taken_if_the_nearest_meets_a_limit(capsys, tmp_path):
         ('x,y,z\n0.4,0,0.3', 'from 2 to'),
         ('x,y,z\n0.4,0,0.3\n0.4,0,0.3', 'does not move'),
         ('x,y,z\n0.4,0,0.3\n\n0.4,nan,0.3', "line 4: y is 'nan'"),
+        ('x,y,z\n0.4,0,0.3\n#N/A,0,0.3\n0.5,0,0.3', "line 3: x is '#N/A'"),
+        ('x,y,z,rx\n0,0,0,0\n1,0,0,0', 'its columns are x, y, z, rx'),
         ('x,y,z\n0.4,0,0.3\n0.4,0', "line 3: z is ''"),
         ('x,y,z\n0,4,0,0,3\n0,5,0,0,3', 'line 2 has more cells'),
         ('time,x,y,z\n1,0,0,0\n1,1,0,0', 'line 3: the time does not increase'),
@@ -165,7 +167,8 @@ def test_a_bad_path_is_named_and_writes_nothing(capsys, tmp_path, text, cause):
 
 
 def test_a_path_as_a_spreadsheet_saves_it(tmp_path):
-    text = 'Weld seam\r\n\r\nYaw;X;Y;Z;Roll;Pitch;\r\n30;0,5;0;1;10;-20;\r\n;;;\r\n0;1;2;3;0;0;\r\n'
+    text = 'Weld seam\r\n\r\nYaw;X;Y;Z;Roll;Pitch;Note\r\n'
+    text += '30;0,5;0;1;10;-20;start\r\n;;;\r\n0;1;2;3;0;0;\r\n'
     (tmp_path / 'path.csv').write_text(text, encoding='utf-16', newline='')
     first, second = read_path(tmp_path / 'path.csv', degrees=True).rows
     assert [*first[:3], *second] == [0.5, 0, 1, 1, 2, 3, 0, 0, 0, 1]
