@@ -15,6 +15,7 @@ from robodyn_ros.control.queries import Snapshot, vector_or_zeros
 from robodyn_ros.control.trajectory_effort import trajectory_effort
 from robodyn_ros.errors import ArgumentError, RobodynError
 from robodyn_ros.motion.trajectory import Waypoints
+from robodyn_ros.node.ik_service import inverse_kinematics
 from robodyn_ros.node.mailboxes import RequestDesk
 from robodyn_ros.node.messages import (
     append_flat,
@@ -44,15 +45,19 @@ class ComputingServices:
         self._logger = node.get_logger()
         self._snapshot = snapshot
         self._process = SideProcess()
+        self._ik_process = SideProcess()
         # Simulations queue apart, so that a long one does not hold up a mass matrix.
         quick = Worker(self._logger, 'queries', _MOST_QUERIES)
         slow = Worker(self._logger, 'simulations', _MOST_SIMULATIONS)
+        searches = Worker(self._logger, 'inverse kinematics', _MOST_QUERIES)
+        search = partial(inverse_kinematics, self._ik_process)
         services: list[tuple[str, Any, Answer, Worker]] = [
             ('~/mass_matrix', srv.MassMatrix, _mass_matrix, quick),
             ('~/inverse_dynamics', srv.InverseDynamics, _inverse_dynamics, quick),
             ('~/forward_dynamics', srv.ForwardDynamics, _forward_dynamics, quick),
             ('~/trajectory_effort', srv.TrajectoryEffort, _trajectory_effort, quick),
             ('~/simulate', srv.Simulate, partial(_simulate, self._process), slow),
+            ('~/inverse_kinematics', srv.InverseKinematics, search, searches),
         ]
         handlers = {
             name: (kind, partial(self._take, kind, answer, worker))
@@ -64,6 +69,7 @@ class ComputingServices:
         """Requests that still wait are not answered."""
         self._desk.close()
         self._process.close()
+        self._ik_process.close()
 
     def _take(
         self, kind: Any, answer: Answer, worker: Worker, request: Any, send: Callable[[Any], None]
