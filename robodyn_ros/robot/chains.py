@@ -75,7 +75,7 @@ class Chains:
         self.home = np.clip(np.zeros(tree.nq), self.lower, self.upper)
         self.home[[place.stop - 1 for place in tree.quaternions]] = 1.0
         for index in self.places:
-            if self.upper[index] - self.lower[index] < 1e3:  # SDF writes ±1e16 for no limit.
+            if self.upper[index] - self.lower[index] < 1e3:  # Files write ±1e16 for no limit.
                 self.home[index] = 0.5 * (self.lower[index] + self.upper[index])
 
     def sample(self, q: Array, count: int, seed: int) -> Array:
