@@ -236,9 +236,10 @@ class IkSearch:
         best = self._refined(best.score, best, request)
         if posture:
             slides = select(best.score, 0.0, values.steps)
-            # The first precise solution replaces this one, whose distance is not comparable.
+            # A precise solution replaces this one, whose distance is not comparable.
             rough = best._replace(score=maximum(best.score, -1.0 / _UNKNOWN))
-            best = loop(self._slide)(slides, _Slide(rough, 1.0), request).best
+            best = _better(rough, self._descend(slides, best.q, request, _PRECISE))
+            best = loop(self._slide)(slides, _Slide(best, 1.0), request).best
         # If the cost overflowed at every step, nothing was found, and the kernel must say so.
         solved = select(-best.score, 1.0, select(best.score - 0.5 * _UNKNOWN, math.nan, 0.0))
         found = self._wrapped(best.q, window, 1.0)

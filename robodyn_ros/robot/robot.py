@@ -767,7 +767,7 @@ class Robot:
                 target's z axis. None is all. A dictionary gives them by link.
             tool: What must reach the target in place of the link's frame: a point of shape (3,) in
                 m, or a pose of shape (4, 4), in that frame. A dictionary gives them by link.
-            posture: Positions shaped like q. A redundant arm comes as near to them as it can.
+            posture: Positions shaped like q. A redundant arm moves toward them, still on target.
             within_effort: Accept only positions at which the robot, at rest and with its payloads,
                 keeps every joint's effort limit. A redundant arm moves to ease the load.
             tolerance: The largest position error, in m, and orientation error, in rad.

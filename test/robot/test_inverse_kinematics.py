@@ -300,6 +300,15 @@ def test_a_redundant_arm_comes_as_near_to_a_posture_as_it_can(panda):
     assert np.abs((null_spaces * gaps).sum(axis=1)).max() < 1e-4
 
 
+def test_a_joint_limit_never_pushes_a_solution_away_from_the_posture(panda):
+    q = drawn(panda, 1000)
+    q[:, 3] = limits(panda)[0][3]
+    found = panda.inverse_kinematics(panda.pose(q, 'panda_hand'), 'panda_hand', q, posture=READY)
+    assert found.success.all()
+    before, after = np.linalg.norm([q - READY, found.q - READY], axis=2)
+    assert (after <= before + 1e-9).all()
+
+
 def test_a_posture_picks_the_branch_only_if_no_start_is_given(ur5):
     q = drawn(ur5, 20)
     targets = ur5.pose(q, 'ee_link')
