@@ -45,9 +45,10 @@ def test_every_public_name_is_in_the_reference():
 
 def test_every_problem_of_a_description_is_listed():
     source = ''.join(path.read_text() for path in (CHECKOUT / 'robodyn_ros/model').rglob('*.py'))
-    endings = re.findall(r"""(?:Problem\(\s*f?'[\w{}]+\.|\.note\(\s*')(\w+)'""", source)
+    endings = re.findall(r"""(?:Problem\(\s*f?'(?:\w+\.)?|\.note\(\s*'|'model\.)(\w+)'""", source)
     assert len(endings) > 10
-    guesses = re.findall(r"'check\.(\w+)'", source)
-    assert guesses
+    plausibility = (CHECKOUT / 'robodyn_ros/model/plausibility.py').read_text()
+    guesses = re.findall(r"yield '(\w+)'", plausibility)
+    assert len(set(guesses)) == 4
     assert [ending for ending in guesses if f'`check.{ending}`' not in LOGS] == []
     assert [x for x in endings if x not in guesses and f'.{x}`' not in MODEL] == []

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import Problem, listing
@@ -18,8 +19,8 @@ from robodyn_ros.model.model import EARTH_GRAVITY
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.axes import slow_speeds
 
-# Shares of the effort's variation. Fits to real arms leave 0.01 to 0.25 of it.
-_DOUBTFUL = 0.3
+DOUBTFUL = 0.3
+"""The share of the effort's variation that a fit may leave. On real arms it is 0.01 to 0.25."""
 _UNSOUND = 0.5
 _DOUBTFUL_JOINT = 0.6
 _UNSOUND_JOINT = 0.9
@@ -72,7 +73,7 @@ class Soundness(NamedTuple):
         """Warn of figures that are doubtful, though they need not decline the fit."""
         problems = []
         poor = [f'{name} ({x:.0%})' for name, x in self.by_joint.items() if x > _DOUBTFUL_JOINT]
-        if poor or self.unexplained > _DOUBTFUL:
+        if poor or self.unexplained > DOUBTFUL:
             where = f', most of all on {listing(poor)}' if poor else ''
             message = (
                 f"{self.unexplained:.0%} of the effort's variation is left unexplained{where}: "
@@ -126,7 +127,7 @@ def soundness(before: Robot, after: Robot, logs: Sequence[Log], cutoff: float) -
 
 
 def _rms(values: Array) -> Array:
-    return np.sqrt(np.mean(values**2, axis=0))
+    return np.asarray(np.sqrt(np.mean(values**2, axis=0)))
 
 
 def unsigned_effort(robot: Robot, log: Log, cutoff: float) -> Problem | None:
@@ -157,7 +158,7 @@ def unsigned_effort(robot: Robot, log: Log, cutoff: float) -> Problem | None:
     return Problem('log.unsigned', 'warning', f'{log.name}: {message}')
 
 
-def _has_both_signs(values: Array, least: Array | float) -> Array:
+def _has_both_signs(values: Array, least: Array | float) -> NDArray[np.bool_]:
     shares = np.minimum(np.mean(values > least, axis=0), np.mean(values < -least, axis=0))
     return np.asarray(shares > 0.1)
 

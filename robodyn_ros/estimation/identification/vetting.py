@@ -77,6 +77,7 @@ def identify(
             if all(fault.code == 'log.delay' for fault in faults):
                 found = other
                 every = mended
+    faults = list(dict.fromkeys(faults))  # Two parts of one log may be given.
     found = replace(found, problems=[*faults, *found.problems])
     if fatal := [fault for fault in faults if fault.code != 'log.delay']:
         # The fit's other findings only describe how it bent to the fault. But a turned joint and
