@@ -10,7 +10,7 @@ from contextlib import redirect_stdout
 from importlib import import_module
 from typing import Any, NoReturn
 
-from robodyn_ros.cli import COMMANDS
+from robodyn_ros.cli import COMMANDS, overwrite
 from robodyn_ros.cli.output import one_line, plain_data
 from robodyn_ros.errors import RobodynError
 
@@ -45,6 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = _build_parser(words[0]).parse_args(words)
         with redirect_stdout(sys.stderr if args.json else sys.stdout):
+            overwrite.check_outputs(words[0], args)
             result = args.run(args)
         if args.json:
             print(json.dumps(plain_data(result.data), indent=2))
@@ -71,6 +72,7 @@ def _build_parser(chosen: str) -> argparse.ArgumentParser:
             module = import_module(f'robodyn_ros.cli.{name}')
             command.description = module.__doc__
             module.add_arguments(command)
+            overwrite.add_force_argument(command)
             command.add_argument(
                 '--json', action='store_true', help='print JSON, and nothing else, on stdout'
             )

@@ -5,19 +5,31 @@ the fit is no better than the URDF, the calibration keeps the URDF's values and 
 """
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from robodyn_ros._util.files import write_atomically
-from robodyn_ros.cli import CommandResult, arguments, report
+from robodyn_ros.cli import CommandResult, arguments, overwrite, report
 from robodyn_ros.cli.output import one_line, print_line, print_problems, print_table, progress, rms
 from robodyn_ros.errors import Problem
 from robodyn_ros.estimation.identification import Identification, Options, identify
 from robodyn_ros.estimation.identification.conversion import calibrated
 from robodyn_ros.estimation.identification.results import EFFORTS, FITS
 from robodyn_ros.model.calibration import Calibration, inertial_entry
+from robodyn_ros.model.drive import fields_of
 from robodyn_ros.model.inertia import Inertia
+
+# What each --fit writes afresh, as `overwrite.save_calibration` names it.
+_SECTIONS = {'payload': ('payloads',), 'friction': fields_of('damping', 'friction')}
+_ALL_SECTIONS = (
+    'links',
+    'coupling',
+    'scale',
+    'offset',
+    *fields_of('inertia', 'damping', 'friction'),
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,13 +52,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="of the low-pass filter (default: by the motion's frequency)")  # fmt: skip
     add('--no-coupling-search', action='store_true', help='do not look for coupled drives')
     add = parser.add_argument_group('what is known').add_argument
-    add('--payload', type=_payload, action='append', default=[], metavar='LINK=KG[,X,Y,Z]',
-        help="mounted during the logs; X, Y and Z are its centre in the link's frame")  # fmt: skip
+    add_payload_argument(add)
     add('--unloaded', action='append', default=[], metavar='LOG',
         help='a further log to fit, recorded without that payload')  # fmt: skip
     add('--couple', type=_coupling, action='append', default=[], metavar='JOINT=OTHER[,RATIO]',
         help="JOINT's drive also turns with OTHER, RATIO times as fast (default: 1)")  # fmt: skip
     arguments.add_log_arguments(parser)
+
+
+def add_payload_argument(add: Callable[..., object]) -> None:
+    """Add --payload, a list of calibrations, through a parser's or a group's `add_argument`."""
+    add('--payload', type=_payload, action='append', default=[], metavar='LINK=KG[,X,Y,Z]',
+        help="mounted during the logs; X, Y and Z are its centre in the link's frame")  # fmt: skip
 
 
 def run(args: argparse.Namespace) -> CommandResult:
@@ -81,12 +98,14 @@ def run(args: argparse.Namespace) -> CommandResult:
         found = identify(robot, logs[:loaded], options, unloaded=logs[loaded:fitted],
                          validation=logs[fitted:], progress=advance)  # fmt: skip
     verdict = _verdict(found, 'the given calibration' if args.calibration else 'the URDF')
-    origin = f'robodyn identify, from {", ".join(log.name for log in logs[:fitted])}'
+    origin = f'from {", ".join(log.name for log in logs[:fitted])}'
     output = Path(args.output).expanduser()
     # What is there may be a good calibration, and a declined fit has nothing better.
-    is_kept = bool(found.declined) and output.is_file() and output.stat().st_size > 0
+    is_kept = bool(found.declined) and overwrite.holds_something(output)
     if not is_kept:
-        given.updated(found.calibration).save(args.output, f'{one_line(origin)}\n{verdict}')
+        sections = _SECTIONS.get(args.fit, _ALL_SECTIONS)
+        comment = f'{one_line(origin)}\n{one_line(verdict)}'
+        overwrite.save_calibration(args, 'identify', given, found.calibration, sections, comment)
     _print(found)
     if not found.declined and given.collision:
         message = 'the collision thresholds were set for the old model: run `tune` again'

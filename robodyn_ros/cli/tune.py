@@ -6,12 +6,14 @@ are left out.
 
 import argparse
 
-from robodyn_ros.cli import CommandResult, arguments
+from robodyn_ros.cli import CommandResult, arguments, overwrite
 from robodyn_ros.cli.output import one_line, print_line, print_problems, print_table, progress
 from robodyn_ros.errors import ArgumentError
 from robodyn_ros.estimation.collision.tuning import MARGIN, tune
 from robodyn_ros.model.calibration import Calibration
 from robodyn_ros.robot import Robot
+
+_SECTIONS = ('collision', 'offset', 'effort_cutoff')
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,14 +48,17 @@ def run(args: argparse.Namespace) -> CommandResult:
     robot = arguments.load_robot(args, calibrated=False)
     logs = arguments.load_logs(args, robot, args.logs)
     joints = logs[0].joints
+    declared = Calibration()
     if args.effort_cutoff is not None:
-        cutoffs = {joint: {'effort_cutoff': args.effort_cutoff} for joint in joints}
-        given = given.updated(Calibration(joints=cutoffs))
-    robot = Robot(given.apply(robot.model), args.backend)
+        declared = Calibration(
+            joints={name: {'effort_cutoff': args.effort_cutoff} for name in joints}
+        )
+    robot = Robot(given.updated(declared).apply(robot.model), args.backend)
     with progress('Tuning') as advance:
         found = tune(robot, logs, args.measured_terms, args.margin, advance)
-    origin = f'robodyn tune, from {", ".join(log.name for log in logs)}'
-    given.updated(found.calibration).save(args.output, one_line(origin))
+    origin = one_line(f'from {", ".join(log.name for log in logs)}')
+    changes = declared.updated(found.calibration)
+    overwrite.save_calibration(args, 'tune', given, changes, _SECTIONS, origin)
 
     figures = {key: getattr(found, key) for key in ('rms', 'at_rest', 'in_motion', 'left_out')}
     print(f'From {found.seconds:.3g} s without contact, in N·m or N:\n')
