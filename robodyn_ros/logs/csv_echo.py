@@ -26,7 +26,7 @@ _Layout = tuple[tuple[str, ...], tuple[str, ...]]  # A line's joints, and its fi
 
 def is_ros1_header(cells: Sequence[str]) -> bool:
     """Tell whether these cells are the header that `rostopic echo -p` gives a JointState."""
-    return [cell.strip().lower() for cell in cells[:5]] == [*_ROS1_HEADER, 'field.name0']
+    return {cell.strip().lower() for cell in cells} >= {*_ROS1_HEADER, 'field.name0'}
 
 
 def is_ros2_message(cells: Sequence[str]) -> bool:
@@ -45,6 +45,13 @@ def _is_number(cell: str) -> bool:
     return is_infinite or any(cell_number(cell, mark) is not None for mark in '.,')
 
 
+def _printed_order(titles: list[str]) -> list[int]:
+    """The columns as ROS 1 prints them, or nothing if no spreadsheet has moved or added any."""
+    fields = [f'field.{key}{i}' for key in ('name', *QUANTITIES) for i in range(len(titles))]
+    order = [titles.index(title) for title in (*_ROS1_HEADER, *fields) if title in titles]
+    return [] if order == list(range(sum(map(bool, titles)))) else order
+
+
 class EchoTable:
     """Collects the printed messages.
 
@@ -58,6 +65,8 @@ class EchoTable:
         self._start = len(_ROS1_HEADER) if self._is_ros1 else _ROS2_START
         titles = [cell.strip().lower() for cell in header or ()]
         self._in_header = tuple(q for q in QUANTITIES if f'field.{q}0' in titles)
+        self._width = len(titles)
+        self._order = _printed_order(titles) if titles else []
         self._joints = set(names.joints)
         self._messages = MessageTable(names)
         self._lines = array('I')
@@ -75,6 +84,8 @@ class EchoTable:
         rows: list[Row] = []
         for line, cells in block:
             cells = [cell.strip() for cell in cells]
+            if self._order and len(cells) == self._width:
+                cells = [cells[index] for index in self._order]
             if not cells[0][:1].isdigit():  # Such as "A message was lost!!!"
                 self._text_lines += [line] if any(cells) else []
                 continue
@@ -145,7 +156,9 @@ class EchoTable:
         mark = self._mark or '.'
         if numbers := plain_numbers([cells[index] for _, cells in rows], mark):
             return np.array(numbers)
-        for line, cells in rows:
-            if not _is_number(cells[index]):
-                raise LogError(f'line {line}: cell {index + 1} is {cells[index]!r:.40}, no number')
-        return np.array([cell_number(cells[index], mark) for _, cells in rows], dtype=float)
+        values = [cell_number(cells[index], mark) for _, cells in rows]
+        for (line, cells), value in zip(rows, values, strict=True):
+            if value is None and cells[index].lower().lstrip('-') != 'inf':
+                cause = f'cell {index + 1} is {cells[index]!r:.40}'
+                raise LogError(f'line {line}: {cause}, no number with the decimal mark {mark!r}')
+        return np.array(values, dtype=float)

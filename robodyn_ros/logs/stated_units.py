@@ -28,6 +28,7 @@ _LENGTHS = {'m|met(er|re)s?': 1.0, 'cm': 1e2, 'mm|millimet(er|re)s?': 1e3}
 _POUND = 4.4482216152605  # N
 _FORCES = {
     'n': 1.0,
+    'newtons?': 1.0,
     'mn': 1e3,
     'cn': 1e2,
     'kn': 1e-3,
@@ -35,12 +36,14 @@ _FORCES = {
     'lbf?s?': 1 / _POUND,
     'ozf?': 16 / _POUND,
 }
-_LEVERS = {'m': 1.0, 'cm': 1e2, 'mm': 1e3, 'in': 1 / 0.0254, 'ft': 1 / 0.3048}
+_LEVERS = {'(m|met(er|re)s?)': 1.0, 'cm': 1e2, 'mm': 1e3, 'in': 1 / 0.0254, 'ft': 1 / 0.3048}
 _TORQUES = {
-    f'{force}[ ·⋅*._-]?{lever}|{lever}[ ·⋅*._-]{force}': per_newton * per_metre
+    f'{force}{lever}': per_newton * per_metre
     for force, per_newton in _FORCES.items()
     for lever, per_metre in _LEVERS.items()
 }
+_TORQUES |= {'inlbf?s?': 1 / (0.0254 * _POUND), 'ftlbf?s?': 1 / (0.3048 * _POUND)}
+_DRIVERS_OWN = re.compile('m?a(mps?|mperes?)?|%|‰', re.IGNORECASE)
 _RATES = {'rpm': 'rev/min', 'rps': 'rev/s', 'dps': 'deg/s'}
 _PER = re.compile(r'\s*/\s*| per ')
 _BLANK = ('', '-')
@@ -67,10 +70,7 @@ def convert(channels: Channels, joints: Sequence[Joint], degrees: bool) -> bool:
         channels.time = channels.time / per_second
     for joint in joints:
         turns = joint.kind != 'prismatic'
-        key = joint.name, 'effort'
-        count = _scale(channels.units.get(key, ''), _TORQUES if turns else _FORCES)
-        if count and key in channels.columns:
-            channels.columns[key] /= count
+        _convert_effort(channels, joint)
         for quantity in ('position', 'velocity'):
             if (column := channels.columns.get((joint.name, quantity))) is None:
                 continue
@@ -86,6 +86,19 @@ def convert(channels: Channels, joints: Sequence[Joint], degrees: bool) -> bool:
         cause = f'units are unknown or do not suit their joint: {listing(unknown, most=4)}'
         channels.note('log.units', f'{cause}; they are taken as seconds, radians and metres')
     return per_second is not None
+
+
+def _convert_effort(channels: Channels, joint: Joint) -> None:
+    key = joint.name, 'effort'
+    unit = channels.units.get(key, '').strip()
+    if key not in channels.columns or unit in _BLANK or _DRIVERS_OWN.fullmatch(unit):
+        return
+    counts = _FORCES if joint.kind == 'prismatic' else _TORQUES
+    if count := _scale(re.sub(r'[\s·⋅*._-]', '', unit), counts):
+        channels.columns[key] /= count
+    else:
+        message = f'the effort of {joint.name} is in {unit!r:.40}, which is not converted'
+        channels.note('log.units', message)
 
 
 def _motion_scale(unit: str, travels: dict[str, float]) -> float | None:

@@ -82,6 +82,32 @@ def test_an_empty_array_in_an_echo_does_not_shift_the_next(read, write):
     np.testing.assert_array_equal(read(write(table)).effort, read(TEXT).effort)
 
 
+def test_an_echo_that_went_through_a_spreadsheet(read):
+    rows = [line.split(',') for line in rostopic_echo(TABLE).splitlines()]
+    assert_same(read(''.join(','.join(['note', *row[::-1]]) + '\n' for row in rows)), read(TEXT))
+    mixed = ros2_echo(TABLE).replace(',', ';').replace('.', ',').replace(',', '.', 1)
+    with pytest.raises(LogError, match=r"line 1: cell 8 .* decimal mark ','"):
+        read(mixed)
+
+
+@pytest.mark.parametrize(
+    ('unit', 'torque'),
+    [
+        ('N·m', 1.0),
+        ('m Nm', 1e-3),
+        ('N-mm', 1e-3),
+        ('kgf.cm', 0.0980665),
+        ('in-lbf', 0.112985),
+        ('A', 1.0),
+        ('ticks', 1.0),
+    ],
+)
+def test_the_unit_of_an_effort_is_obeyed_or_named(read, unit, torque):
+    log = read(TEXT.replace('lift.effort', f'lift.effort [{unit}]'))
+    np.testing.assert_allclose(log.effort[:, 1], torque * TABLE['lift.effort'], rtol=1e-5)
+    assert bool(said(log, 'log.units')) == (unit == 'ticks')
+
+
 def test_matching_by_order_is_said_and_follows_joints(read):
     table = numbered(TABLE)
     assert 'q1 = pan, q2 = lift' in said(read(table), 'log.order')
