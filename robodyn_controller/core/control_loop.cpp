@@ -1,0 +1,463 @@
+#include "core/control_loop.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <limits>
+#include <stdexcept>
+#include <utility>
+
+namespace robodyn_controller {
+namespace {
+
+constexpr double kNever = std::numeric_limits<double>::infinity();
+// Starting or stopping the preceding controller restarts this one, within this many seconds.
+constexpr double kLongestRestart = 0.1;
+// Of a joint's effort limit, braking counts on this share however large the load is.
+constexpr double kLeastSpare = 0.1;
+// In seconds, for each of the pulse and the ramp of a stop.
+constexpr double kLongestStop = 2.0;
+
+const Options& checked(const Options& options) {
+  std::vector<std::string> names = options.joints;
+  std::sort(names.begin(), names.end());
+  if (names.empty() || std::adjacent_find(names.begin(), names.end()) != names.end()) {
+    throw std::invalid_argument("joints must name each joint once");
+  }
+  for (const auto& [name, value] : {std::pair{"the period", options.period},
+                                    {"command_timeout", options.command_timeout},
+                                    {"heartbeat_timeout", options.heartbeat_timeout},
+                                    {"state_timeout", options.state_timeout},
+                                    {"blend_time", options.blend_time},
+                                    {"deceleration", options.deceleration}}) {
+    if (value < 1e-6 || !is_usable(value)) {
+      throw std::invalid_argument(std::string(name) + " must be from 1e-6 to 1e9");
+    }
+  }
+  return options;
+}
+
+Status inactive_status(std::size_t count) {
+  Status status;
+  status.torques.resize(count);
+  return status;
+}
+
+bool is_measured(const JointMotion& joint) {
+  return is_usable(joint.position) && is_usable(joint.velocity);
+}
+
+/// a + weight * b
+LawOutput plus(const LawOutput& a, double weight, const LawOutput& b) {
+  return {a.feedforward + weight * b.feedforward, a.feedback + weight * b.feedback,
+          a.kp + weight * b.kp, a.kd + weight * b.kd};
+}
+
+}  // namespace
+
+ControlLoop::ControlLoop(const Options& options)
+    : options_(checked(options)),
+      count_(options.joints.size()),
+      efforts_(std::vector<double>(count_)),
+      statuses_(inactive_status(count_)),
+      status_(inactive_status(count_)),
+      state_(count_),
+      is_unmeasured_(count_),
+      reference_(count_),
+      brake_(count_),
+      engagements_(count_),
+      target_(count_),
+      probe_(count_),
+      probed_law_(count_),
+      law_(count_),
+      new_law_(count_),
+      offsets_(count_),
+      commands_(count_) {}
+
+std::uint32_t ControlLoop::offer_program(std::string_view text) {
+  Program program = Program::parse(text);
+  const std::lock_guard lock(offering_);
+  require_fit(program);
+  programs_.post(program);
+  accepted_ = std::move(program);
+  return accepted_.checksum();
+}
+
+void ControlLoop::require_fit(const Program& program) {
+  const std::vector<JointLimits>& offered = program.joints();
+  if (!std::equal(offered.begin(), offered.end(), options_.joints.begin(), options_.joints.end(),
+                  [](const auto& joint, const auto& name) { return joint.name == name; })) {
+    std::string names;
+    for (const JointLimits& joint : offered) names += " " + joint.name;
+    throw ProgramError("its joints differ from the controller's `joints`:" + names);
+  }
+  statuses_.take();
+  const Status& status = statuses_.current();
+  if (status.mode == Mode::kInactive) return;
+  if (program.has_gravity() != accepted_.has_gravity()) {
+    throw ProgramError("gravity cannot join or leave `terms` while the controller is active");
+  }
+  for (std::size_t i = 0; i < count_; ++i) {
+    if (offered[i].scale != accepted_.joints()[i].scale) {
+      throw ProgramError("commands.scale cannot change while the controller is active");
+    }
+    if (offered[i].effort < std::abs(status.torques[i])) {
+      throw ProgramError("the effort limit of '" + offered[i].name + "' is below its command");
+    }
+  }
+}
+
+bool ControlLoop::offer_command(const std::vector<double>& efforts) {
+  const auto is_finite = [](double effort) { return std::isfinite(effort); };
+  if (efforts.size() != count_ || !std::all_of(efforts.begin(), efforts.end(), is_finite)) {
+    return false;
+  }
+  const std::lock_guard lock(offering_);
+  efforts_.post(efforts);
+  return true;
+}
+
+bool ControlLoop::offer_heartbeat(std::string_view text) {
+  for (const auto& [word, request] : {std::pair{std::string_view("idle "), Request::kIdle},
+                                      {"command ", Request::kCommand},
+                                      {"float ", Request::kFloat}}) {
+    if (text.substr(0, word.size()) != word) continue;
+    Heartbeat heartbeat{request};
+    const char* const last = text.data() + text.size();
+    const auto [end, error] = std::from_chars(text.data() + word.size(), last, heartbeat.session);
+    if (error != std::errc{} || end != last) return false;
+    const std::lock_guard lock(offering_);
+    heartbeats_.post(heartbeat);
+    return true;
+  }
+  return false;
+}
+
+Status ControlLoop::status() {
+  const std::lock_guard lock(offering_);
+  statuses_.take();
+  return statuses_.current();
+}
+
+const char* ControlLoop::start(bool is_chained, const Motion& measured, double now) {
+  const bool is_restart = stopped_at_ && now - *stopped_at_ < kLongestRestart;
+  if (!is_restart) programs_.take();
+  if (joints().empty()) return "there is no program: start the node, or set `program`";
+  if (!std::all_of(measured.begin(), measured.end(), is_measured)) {
+    return "a joint's position or velocity is not finite";
+  }
+  status_.is_chained = is_chained;
+  for (std::size_t i = 0; i < count_; ++i) state_[i] = {measured[i].position, measured[i].velocity};
+  std::fill(is_unmeasured_.begin(), is_unmeasured_.end(), false);
+  reference_.reset();
+  efforts_.take();
+  command_age_ = kNever;
+  fault_age_ = 0.0;
+  if (is_restart) {
+    // Going on from the last target keeps the part of the load that the PD term carries.
+    begin_braking(target_);
+  } else {
+    // What a node said while nobody listened may be long out of date.
+    heartbeats_.take();
+    heartbeats_.current() = {};
+    status_.node = NodeLink::kNeverHeard;
+    status_.stopped_session = 0;
+    offset_weight_ = 0.0;
+    for (std::size_t i = 0; i < count_; ++i) target_[i] = {state_[i].position, 0.0, 0.0};
+    if (!programs_.current().evaluate(target_, target_, false, law_)) {
+      return "the program's torque is not finite at this pose";
+    }
+    // Whatever held the arm until now supplied this much, so starting here is no jump.
+    for (std::size_t i = 0; i < count_; ++i) {
+      status_.torques[i] = std::clamp(law_[i].feedforward, -joints()[i].effort, joints()[i].effort);
+    }
+    begin_braking(state_);
+  }
+  status_.mode = Mode::kHolding;
+  status_.cause = Cause::kNone;
+  guard(0.0);
+  statuses_.post(status_);
+  return nullptr;
+}
+
+bool ControlLoop::update(double elapsed, const Motion& measured, const Motion& reference) {
+  if (status_.mode == Mode::kInactive) return false;
+  elapsed = elapsed > 0.0 && is_usable(elapsed) ? elapsed : 0.0;
+  const double step = std::min(elapsed, options_.period);
+  offset_weight_ = std::max(offset_weight_ - step / options_.blend_time, 0.0);
+  gap_weight_ = std::max(gap_weight_ - step / options_.blend_time, 0.0);
+  brake_.advance(elapsed);
+  listen(elapsed);
+  read_state(measured);
+  if (status_.is_chained) reference_.take(reference, elapsed);
+
+  choose_mode();
+  status_.is_at_limit = false;
+  for (std::size_t i = 0; i < count_; ++i) {
+    target_[i] = target_of(i);
+    status_.is_at_limit = status_.is_at_limit || is_past_limit(i);
+  }
+  if (!evaluate()) {
+    hold({Cause::kBadTorque});
+    status_.mode = Mode::kFault;
+  }
+  guard(step);
+
+  fault_age_ = status_.mode == Mode::kFault ? fault_age_ + elapsed : 0.0;
+  statuses_.post(status_);
+  return fault_age_ <= options_.state_timeout;
+}
+
+void ControlLoop::stop(double now) {
+  if (status_.mode == Mode::kInactive) return;
+  stopped_at_ = now;
+  rest();
+  status_.mode = Mode::kInactive;
+  status_.cause = Cause::kNone;
+  status_.is_at_limit = false;
+  statuses_.post(status_);
+}
+
+void ControlLoop::listen(double elapsed) {
+  command_age_ = efforts_.take() ? 0.0 : command_age_ + elapsed;
+  if (heartbeats_.take()) {
+    heartbeat_age_ = 0.0;
+    status_.node = NodeLink::kAlive;
+    if (heartbeats_.current().session != status_.stopped_session) status_.stopped_session = 0;
+  } else if (status_.node == NodeLink::kAlive) {
+    heartbeat_age_ += elapsed;
+    if (heartbeat_age_ > options_.heartbeat_timeout) status_.node = NodeLink::kLost;
+  }
+}
+
+void ControlLoop::read_state(const Motion& measured) {
+  std::optional<std::size_t> changed;
+  for (std::size_t i = 0; i < count_; ++i) {
+    const bool is_unmeasured = !is_measured(measured[i]);
+    if (!changed && is_unmeasured != is_unmeasured_[i]) changed = i;
+    is_unmeasured_[i] = is_unmeasured;
+    if (!is_unmeasured) state_[i].position = measured[i].position;
+    state_[i].velocity = is_unmeasured ? 0.0 : measured[i].velocity;
+  }
+  // A lost joint seems to rest on its target, so it gets its feedforward and no PD term.
+  if (changed) hold({Cause::kBadState, *changed});
+}
+
+void ControlLoop::choose_mode() {
+  const Mode mode = status_.mode;
+  const auto lost = std::find(is_unmeasured_.begin(), is_unmeasured_.end(), true);
+  if (lost != is_unmeasured_.end()) {
+    status_.mode = Mode::kFault;
+    status_.cause = Cause::kBadState;
+    status_.joint = static_cast<std::size_t>(lost - is_unmeasured_.begin());
+  } else if (status_.node == NodeLink::kAlive && heartbeats_.current().request == Request::kFloat) {
+    status_.mode = Mode::kFloating;
+    status_.cause = Cause::kCollision;
+  } else if (mode == Mode::kFloating || mode == Mode::kFault) {
+    hold({status_.cause, status_.joint});
+  } else if (mode == Mode::kFollowing || mode == Mode::kCommanded) {
+    if (const auto fault = reason_to_stop()) hold(*fault);
+  } else if (const auto fault = tracking_fault()) {
+    hold(*fault);  // The arm was dragged away, and must not spring back.
+  } else if (!brake_.is_at_rest()) {
+    status_.mode = Mode::kBraking;
+  } else if (can_engage()) {
+    engage();
+  } else {
+    status_.mode = Mode::kHolding;
+    if (status_.cause == Cause::kNone && status_.is_chained && reference_.is_valid()) {
+      const Fault reason = reason_to_stop().value_or(Fault{Cause::kReferenceAway});
+      status_.cause = reason.cause;
+      status_.joint = reason.joint;
+    }
+  }
+}
+
+std::optional<ControlLoop::Fault> ControlLoop::reason_to_stop() const {
+  const bool is_node_alive = status_.node == NodeLink::kAlive;
+  const Request request = heartbeats_.current().request;
+  for (std::size_t i = 0; i < count_; ++i) {
+    if (std::abs(state_[i].velocity) > joints()[i].speed) return Fault{Cause::kSpeed, i};
+  }
+  if (!status_.is_chained) {
+    if (is_node_alive && request == Request::kIdle) return Fault{Cause::kNone};
+    if (command_age_ > options_.command_timeout) return Fault{Cause::kCommandTimeout};
+    return std::nullopt;
+  }
+  // A collision that was never reset outlasts the node.
+  if (!is_node_alive && (options_.hold_without_node || request == Request::kFloat)) {
+    return Fault{Cause::kNodeLost};
+  }
+  if (!reference_.is_valid()) return Fault{Cause::kBadReference};
+  return tracking_fault();
+}
+
+std::optional<ControlLoop::Fault> ControlLoop::tracking_fault() const {
+  for (std::size_t i = 0; i < count_; ++i) {
+    const double error = target_of(i).position - state_[i].position;
+    if (std::abs(error) > joints()[i].tracking_error) return Fault{Cause::kTrackingError, i};
+  }
+  return std::nullopt;
+}
+
+bool ControlLoop::can_engage() const {
+  if (reason_to_stop()) return false;
+  if (!status_.is_chained) return status_.stopped_session == 0;
+  // A trajectory runs on after a fault, and must not snatch the arm as it passes by.
+  if (!reference_.is_departing_or_still()) return false;
+  for (std::size_t i = 0; i < count_; ++i) {
+    const double gap = joints()[i].difference(reference_.motion()[i].position, state_[i].position);
+    if (std::abs(gap) > joints()[i].start_tolerance) return false;
+  }
+  return true;
+}
+
+void ControlLoop::engage() {
+  for (std::size_t i = 0; status_.is_chained && i < count_; ++i) {
+    const JointLimits& joint = joints()[i];
+    const double held = brake_.target(i).position;
+    Engagement& engagement = engagements_[i];
+    // A joint that is found past a limit may stay there.
+    engagement.lower = std::min(joint.lower, state_[i].position);
+    engagement.upper = std::max(joint.upper, state_[i].position);
+    const double wanted = reference_.motion()[i].position;
+    engagement.gap = joint.difference(held, std::clamp(wanted, engagement.lower, engagement.upper));
+  }
+  gap_weight_ = 1.0;
+  status_.mode = status_.is_chained ? Mode::kFollowing : Mode::kCommanded;
+  status_.cause = Cause::kNone;
+}
+
+void ControlLoop::hold(Fault fault) {
+  // The node's reference runs on, so its commands count again only once it is enabled anew.
+  if (status_.mode == Mode::kCommanded && fault.cause != Cause::kNone) {
+    status_.stopped_session = heartbeats_.current().session;
+  }
+  const bool was_driven = status_.mode == Mode::kFollowing || status_.mode == Mode::kCommanded;
+  if (was_driven && fault.cause != Cause::kNone) ++status_.stops;
+  begin_braking(state_);
+  status_.mode = Mode::kBraking;
+  status_.cause = fault.cause;
+  status_.joint = fault.joint;
+}
+
+/// Plan a stop that the guards will let through. If they cut some joints' torques and not others',
+/// the light joints would be thrown off the line.
+void ControlLoop::begin_braking(const Motion& from) {
+  double pulse = 0.0;
+  for (std::size_t i = 0; i < count_; ++i) {
+    // A wrong velocity reading must not send the target far away.
+    const double velocity = std::clamp(from[i].velocity, -joints()[i].speed, joints()[i].speed);
+    probe_[i] = {from[i].position, velocity, 0.0};
+    pulse = std::max(pulse, std::abs(velocity) / options_.deceleration);
+  }
+  Program& program = programs_.current();
+  bool is_known = pulse > 0.0 && program.evaluate(probe_, probe_, false, probed_law_);
+  if (is_known) {
+    for (JointMotion& joint : probe_) joint.acceleration = -joint.velocity / pulse;
+    is_known = program.evaluate(probe_, probe_, false, new_law_);
+  }
+  double ramp = 0.0;
+  double stretch = 1.0;
+  for (std::size_t i = 0; is_known && i < count_; ++i) {
+    const JointLimits& joint = joints()[i];
+    const double coasting = probed_law_[i].feedforward;
+    const double extra = new_law_[i].feedforward - coasting;
+    const double spare = joint.effort - (extra > 0.0 ? coasting : -coasting);
+    stretch = std::max(stretch, std::abs(extra) / std::max(spare, kLeastSpare * joint.effort));
+    // An arm that was still speeding up has farther to turn its torque.
+    const double change = std::abs(new_law_[i].feedforward - status_.torques[i]);
+    ramp = std::max(ramp, std::max(std::abs(extra), change) / joint.effort_rate);
+  }
+  // The ramp's slope is what counts, so a ramp that outlasts the pulse is traded for a longer
+  // pulse.
+  const double area = std::min(ramp * pulse, kLongestStop * kLongestStop);
+  pulse = std::min(std::max(pulse * stretch, std::sqrt(area)), kLongestStop);
+  brake_.begin(probe_, pulse, pulse > 0.0 ? area / pulse : 0.0);
+}
+
+bool ControlLoop::is_past_limit(std::size_t joint) const {
+  const double wanted = reference_.motion()[joint].position;
+  return status_.mode == Mode::kFollowing &&
+         (wanted < engagements_[joint].lower || wanted > engagements_[joint].upper);
+}
+
+JointMotion ControlLoop::target_of(std::size_t joint) const {
+  const JointMotion& state = state_[joint];
+  if (status_.mode == Mode::kFloating) return {state.position, 0.0, 0.0};
+  if (status_.mode == Mode::kCommanded) return {state.position, state.velocity, 0.0};
+  JointMotion target = brake_.target(joint);
+  if (status_.mode == Mode::kFollowing) {
+    const Engagement& engagement = engagements_[joint];
+    target = reference_.motion()[joint];
+    if (is_past_limit(joint)) {
+      target = {std::clamp(target.position, engagement.lower, engagement.upper), 0.0, 0.0};
+    }
+    target.position += gap_weight_ * engagement.gap;
+  }
+  if (joints()[joint].is_continuous) {
+    target.position = state.position + joints()[joint].difference(target.position, state.position);
+  }
+  return target;
+}
+
+/// Update `law_`, unless the result is not finite. A new program starts from the old one's output.
+bool ControlLoop::evaluate() {
+  const bool is_floating = status_.mode == Mode::kFloating;
+  bool is_finite = programs_.current().evaluate(state_, target_, is_floating, new_law_);
+  for (std::size_t i = 0; is_finite && i < count_; ++i) {
+    law_[i] = plus(new_law_[i], offset_weight_, offsets_[i]);
+  }
+  if (programs_.take()) {
+    is_finite = programs_.current().evaluate(state_, target_, is_floating, new_law_);
+    for (std::size_t i = 0; is_finite && i < count_; ++i) {
+      offsets_[i] = plus(law_[i], -1.0, new_law_[i]);
+    }
+    offset_weight_ = is_finite ? 1.0 : 0.0;
+  }
+  if (!is_finite) {
+    // A PD term that no longer answers to the state would only push.
+    for (LawOutput& output : law_) output.feedback = 0.0;
+  }
+  return is_finite;
+}
+
+/// Move each torque toward what the mode calls for, as far as `step` seconds allow.
+void ControlLoop::guard(double step) {
+  const bool is_commanded = status_.mode == Mode::kCommanded;
+  const bool is_off = status_.mode == Mode::kFault && programs_.current().is_zero_safe();
+  bool is_saturated = false;
+  for (std::size_t i = 0; i < count_; ++i) {
+    const JointLimits& joint = joints()[i];
+    const LawOutput& law = law_[i];
+    double wanted = law.feedforward + (options_.drive_closes_loop ? 0.0 : law.feedback);
+    if (is_commanded) wanted = efforts_.current()[i] / joint.scale;
+    if (is_off) wanted = 0.0;
+    is_saturated = is_saturated || std::abs(wanted) > joint.effort;
+
+    double& torque = status_.torques[i];
+    const double reach = joint.effort_rate * step;
+    torque = std::clamp(wanted, torque - reach, torque + reach);
+    torque = std::clamp(torque, -joint.effort, joint.effort);
+    commands_[i] = {joint.scale * torque, target_[i].position, target_[i].velocity,
+                    is_commanded ? 0.0 : std::max(law.kp, 0.0),
+                    is_commanded ? 0.0 : std::max(law.kd, 0.0)};
+  }
+  if (is_saturated) ++status_.saturated_cycles;
+}
+
+/// Step to the safe output. `target_` and the torques stay, for a restart to go on from.
+void ControlLoop::rest() {
+  Program& program = programs_.current();
+  for (JointMotion& joint : state_) joint.velocity = 0.0;
+  const bool is_finite = program.evaluate(state_, state_, false, new_law_);
+  for (std::size_t i = 0; i < count_; ++i) {
+    const JointLimits& joint = joints()[i];
+    const LawOutput& law = is_finite ? new_law_[i] : law_[i];
+    const double torque = program.is_zero_safe() ? 0.0 : law.feedforward;
+    commands_[i] = {joint.scale * std::clamp(torque, -joint.effort, joint.effort),
+                    state_[i].position, 0.0, std::max(law.kp, 0.0), std::max(law.kd, 0.0)};
+  }
+}
+
+}  // namespace robodyn_controller

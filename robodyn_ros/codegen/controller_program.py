@@ -1,0 +1,127 @@
+"""Write the program that robodyn_controller runs: the traced control law, and its guards.
+
+The same text goes into a file and onto a topic. robodyn_controller/core/program.cpp reads it.
+
+    robodyn_program 1
+    has_gravity 1
+    safe_output_is_zero 0
+    joints 2            then for each: "continuous", and the fields of JointGuards
+    constants 130       then one number a line
+    steps 412           then one a line: an operation, and the slots of its operands
+    outputs 8           then the slot of each result of control_law
+    checksum 40311762   the CRC-32 of all that comes before this line
+
+The first slots are the inputs: q, v, q*, v* and a* for every joint, and whether the arm floats.
+A payload, gravity, a gain or a link's mass changes only the constants.
+"""
+
+import functools
+import zlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from robodyn_ros.dynamics.control_law import LawGains, LawShape, control_law
+from robodyn_ros.dynamics.mechanism import Mechanism, pack, parameter_count
+from robodyn_ros.dynamics.scalars import Scalars
+from robodyn_ros.errors import ArgumentError
+from robodyn_ros.kernels.flat import FlatProgram, flatten
+from robodyn_ros.kernels.kernel import Kernel
+from robodyn_ros.kernels.program import trace
+from robodyn_ros.model.model import Model
+from robodyn_ros.model.tree import Tree
+
+
+class JointGuards(NamedTuple):
+    """What the controller enforces on one joint. On a sliding one, read m for rad and N for N·m.
+
+    Attributes:
+        is_continuous: Whether errors are taken the short way round.
+        lower: The least position of a reference, in rad. It may be infinite, as may `upper`.
+        upper: The greatest.
+        effort: The largest command, in N·m.
+        effort_rate: The largest change of the command, in N·m/s.
+        speed: Above this measured speed, in rad/s, the arm brakes. It may be infinite.
+        tracking_error: The same for the distance from the reference, in rad.
+        start_tolerance: How far from the joint a reference may be when it is taken up, in rad.
+        scale: What the hardware is sent for each N·m.
+        name: The joint's name.
+    """
+
+    is_continuous: bool
+    lower: float
+    upper: float
+    effort: float
+    effort_rate: float
+    speed: float
+    tracking_error: float
+    start_tolerance: float
+    scale: float
+    name: str
+
+
+def controller_program(
+    model: Model,
+    shape: LawShape,
+    gains: LawGains,
+    guards: Sequence[JointGuards],
+    is_zero_safe: bool,
+) -> str:
+    """Trace the control law for a model, and print it.
+
+    Args:
+        model: The robot. Each joint in use has one coordinate.
+        shape: Which terms the feedforward holds, and where they are evaluated.
+        gains: In the order of the model's joints.
+        guards: In the same order.
+        is_zero_safe: Whether the safe output is zero, and not the feedforward at rest.
+
+    Raises:
+        ArgumentError: A joint's name has a line break.
+    """
+    kernel, flat = _traced(model.tree, shape)
+    parameters = [*pack(model), *gains.kp, *gains.kd, *gains.float_damping, gains.friction_scale]
+    constants = [*flat.literals, *kernel.constants(parameters).tolist()]
+    lines = [
+        'robodyn_program 1',
+        f'has_gravity {"gravity" in shape.terms:d}',
+        f'safe_output_is_zero {is_zero_safe:d}',
+        *_section('joints', [_joint_line(joint) for joint in guards]),
+        *_section('constants', constants),
+        *_section('steps', [' '.join([name, *map(str, slots)]) for name, slots in flat.steps]),
+        *_section('outputs', flat.outputs),
+    ]
+    return with_checksum('\n'.join(lines) + '\n')
+
+
+def with_checksum(body: str) -> str:
+    """Append the last line to all the other lines of a program."""
+    return f'{body}checksum {zlib.crc32(body.encode())}\n'
+
+
+def _section(keyword: str, rows: Sequence[object]) -> list[str]:
+    return [f'{keyword} {len(rows)}', *map(str, rows)]
+
+
+def _joint_line(joint: JointGuards) -> str:
+    if '\n' in joint.name:
+        raise ArgumentError(f'the name of joint {joint.name!r} has a line break')
+    numbers = ' '.join(str(float(number)) for number in joint[1:-1])
+    return f'continuous {joint.is_continuous:d} {numbers} {joint.name}'
+
+
+@functools.lru_cache(maxsize=4)
+def _traced(tree: Tree, shape: LawShape) -> tuple[Kernel, FlatProgram]:
+    count = parameter_count(tree)
+    nv = tree.nv
+
+    def function(parameters: Scalars, *arguments: Scalars) -> Scalars:
+        q, v, wanted_q, wanted_v, wanted_a, (floating,) = arguments
+        kp, kd, damping = (parameters[count + i * nv : count + (i + 1) * nv] for i in range(3))
+        gains = LawGains(kp, kd, damping, friction_scale=parameters[-1])
+        mechanism = Mechanism.unpack(tree, parameters)
+        target = (wanted_q, wanted_v, wanted_a)
+        return control_law(mechanism, shape, gains, (q, v), target, floating)
+
+    inputs = dict.fromkeys(('q', 'v', 'q*', 'v*', 'a*'), nv) | {'floating': 1}
+    program = trace(function, count + 3 * nv + 1, inputs, (4, nv))
+    return Kernel(program), flatten(program)
