@@ -1,5 +1,6 @@
-"""An ament_python package that also installs its own ROS interfaces, where ROS is found."""
+"""An ament_python package that also installs its ROS interfaces and its ros2_control plugin."""
 
+import os
 import runpy
 import shlex
 import shutil
@@ -15,6 +16,7 @@ PACKAGE = 'robodyn_ros'
 # With --symlink-install, colcon runs a link to this file from its build folder.
 SOURCE = Path(__file__).resolve().parent
 interfaces = runpy.run_path(str(SOURCE / 'scripts' / 'build_interfaces.py'))
+controller = runpy.run_path(str(SOURCE / 'scripts' / 'build_controller.py'))
 BUNDLES_INTERFACES = interfaces['should_bundle']()
 BUILDS_WHEEL = 'bdist_wheel' in sys.argv
 PROGRAMS = {
@@ -30,6 +32,12 @@ def install_interfaces(build: str, prefix: str, site_packages: str) -> None:
         staged = interfaces['build'](Path(build, 'interfaces').absolute())
         shutil.copytree(staged / 'prefix', prefix, dirs_exist_ok=True)
         shutil.copytree(staged / 'python', site_packages, dirs_exist_ok=True)
+
+
+def install_controller(build: str, prefix: str) -> None:
+    """Only in a workspace. A wheel is copied to machines whose ros2_control may be another."""
+    if 'COLCON' in os.environ:
+        controller['install'](Path(build, 'controller').absolute(), Path(prefix).absolute())
 
 
 def forward_programs(folder: Path) -> None:
@@ -56,6 +64,7 @@ class Install(install):
         """Install the Python package, then the interfaces and the programs' launchers."""
         super().run()
         install_interfaces(self.build_base, self.install_data, self.install_lib)
+        install_controller(self.build_base, self.install_data)
         mend_first_lines(self.install_scripts)
         if BUILDS_WHEEL and BUNDLES_INTERFACES:
             forward_programs(Path(self.install_data, 'lib', PACKAGE))
@@ -69,6 +78,7 @@ class Develop(develop):
         super().run()
         if not getattr(self, 'uninstall', False):
             install_interfaces('build', sys.prefix, self.install_dir)
+            install_controller('build', sys.prefix)
             mend_first_lines(self.script_dir)
 
 

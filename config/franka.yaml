@@ -7,7 +7,7 @@
 #
 # Never run beside a position controller (reference_source: controller_state). With position and
 # effort both claimed, the driver takes the effort alone and says nothing, so the arm floats.
-# Own the effort interface instead, with gains that you choose and reference_source: trajectory.
+# Claim effort alone: robodyn_controller with command_interfaces: [effort], or route 1.
 /**:
   ros__parameters:
     # For an FR3. Other models have another prefix, such as fer_ or panda_.

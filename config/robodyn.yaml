@@ -58,6 +58,10 @@
       # max_speeds: []
       # What is sent on a stale state, and last when commands stop. (gravity, zero, silent)
       stale_policy: gravity
+      # ~/commands is this times the torque, for amperes or counts. Empty: ones.
+      # scale: []
+      # The robodyn_controller that gets the model, the gains and a heartbeat.
+      realtime_controller: ''
       # The controller that takes ~/commands. Its `joints` must then equal ours.
       controller: ''
       # The controller to switch to on a stale state, and when commands stop.

@@ -58,13 +58,7 @@ def build(folder: Path) -> Path:
         'Python3_EXECUTABLE': sys.executable,
         'PYTHON_EXECUTABLE': sys.executable,
     }
-    jobs = os.environ.get('CMAKE_BUILD_PARALLEL_LEVEL') or str(os.cpu_count() or 1)
-    for arguments in (
-        ['-S', SOURCE, '-B', work, *(f'-D{name}={value}' for name, value in options.items())],
-        ['--build', work, '--parallel', jobs],
-        ['--install', work],
-    ):
-        _cmake(arguments)
+    cmake_install(SOURCE, work, options)
 
     # Distributions differ in where they put Python packages.
     (module,) = prefix.glob('**/*-packages/robodyn_interfaces')
@@ -75,7 +69,18 @@ def build(folder: Path) -> Path:
     return staged
 
 
-def _cmake(arguments: list[str | Path]) -> None:
+def cmake_install(source: Path, work: Path, options: dict[str, object]) -> None:
+    """Configure, build and install an ament_cmake package, or exit with the end of its log."""
+    jobs = os.environ.get('CMAKE_BUILD_PARALLEL_LEVEL') or str(os.cpu_count() or 1)
+    for arguments in (
+        ['-S', source, '-B', work, *(f'-D{name}={value}' for name, value in options.items())],
+        ['--build', work, '--parallel', jobs],
+        ['--install', work],
+    ):
+        _cmake(source.name, arguments)
+
+
+def _cmake(package: str, arguments: list[str | Path]) -> None:
     prefixes = ament_prefixes()
     # pip's isolated build and colcon both put a sitecustomize on the path that would hide ROS's
     # generators or move their output.
@@ -97,7 +102,7 @@ def _cmake(arguments: list[str | Path]) -> None:
     )
     if result.returncode:
         log = result.stdout.decode(errors='replace')
-        sys.exit(f'{log[-6000:]}\nbuilding robodyn_interfaces failed: see above')
+        sys.exit(f'{log[-6000:]}\nbuilding {package} failed: see above')
 
 
 if __name__ == '__main__':

@@ -71,3 +71,17 @@ def test_the_workflow_covers_every_supported_distribution():
 def test_a_preset_and_the_manual_name_what_its_driver_does_in_silence(preset, advice):
     assert advice in (CONFIG / preset).read_text(encoding='utf-8')
     assert advice in (CHECKOUT / 'docs' / 'ros2-control.md').read_text(encoding='utf-8')
+
+
+def test_moveit_is_pointed_at_the_head_of_the_chain():
+    chain = yaml.safe_load((CONFIG / 'route_chained.yaml').read_text(encoding='utf-8'))
+    moveit = yaml.safe_load((CONFIG / 'moveit_controllers.yaml').read_text(encoding='utf-8'))
+    manager = moveit['moveit_simple_controller_manager']
+    (name,) = manager['controller_names']
+    head = chain[name]['ros__parameters']
+    node = chain['robodyn']['ros__parameters']
+    follower = node['commands']['realtime_controller']
+    joints = chain[follower]['ros__parameters']['joints']
+    assert manager[name]['joints'] == head['joints'] == node['joints'] == joints
+    assert head['command_joints'] == [f'{follower}/{joint}' for joint in joints]
+    assert all(head['constraints'][joint]['goal'] > 0 for joint in joints)

@@ -39,4 +39,4 @@ jobs:
           source "/opt/ros/$ROS_DISTRO/setup.bash"
           colcon build
           colcon test --return-code-on-test-failure --event-handlers console_direct+ \
-            --pytest-args test/node test/demo
+            --pytest-args test/controller test/node test/demo

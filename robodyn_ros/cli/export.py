@@ -1,7 +1,8 @@
-"""Write the calibrated robot as a URDF or, if the output ends in .c or .h, as C.
+"""Write the calibrated robot as a URDF, as C (.c or .h), or for robodyn_controller (.program).
 
 The URDF gets the calibration's link inertials, damping and friction, and every other byte of it
 stays as it is. A .xacro file is expanded first. The C has the whole model, and needs only math.h.
+A program has the model, and the terms, gains and guards of the node's parameter file, --params.
 """
 
 import argparse
@@ -15,11 +16,15 @@ from robodyn_ros._util.text import decode
 from robodyn_ros.cli import CommandResult, arguments
 from robodyn_ros.cli.output import print_line, print_problems
 from robodyn_ros.codegen.c_export import standalone_c
-from robodyn_ros.errors import ArgumentError, Problem, listing
+from robodyn_ros.control.configuration import Configuration
+from robodyn_ros.control.parameter_file import read_parameters
+from robodyn_ros.control.realtime import program_for, program_warnings
+from robodyn_ros.control.settings import RULES
+from robodyn_ros.errors import ArgumentError, Problem, listing, unknown
 from robodyn_ros.model.drive import DRIVE_FIELDS
 from robodyn_ros.model.formats.urdf_export import updated_urdf
 from robodyn_ros.model.formats.xml_document import root_tag
-from robodyn_ros.model.model import Model
+from robodyn_ros.model.model import EARTH_GRAVITY, Model
 from robodyn_ros.model.source import read_description
 
 # Any other name gets a URDF, which these would belie.
@@ -30,9 +35,10 @@ _NOT_IN_URDF = [name for name in (*DRIVE_FIELDS, 'coupling') if name not in _NOT
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the robot's arguments, the output and --with-payloads."""
+    """Add the robot's arguments, the output, --params and --with-payloads."""
     arguments.add_robot_arguments(parser)
     parser.add_argument('-o', '--output', required=True, metavar='FILE', help='the file to write')
+    parser.add_argument('--params', metavar='FILE', help="for a .program: the node's parameters")
     parser.add_argument(
         '--with-payloads', action='store_true', help="add each payload to its link's inertial"
     )
@@ -46,22 +52,42 @@ def run(args: argparse.Namespace) -> CommandResult:
 
     Raises:
         ArgumentError: The output's suffix names another format, or a URDF is asked for without
-            --calibration or from SDF.
+            --calibration or from SDF, or a program without parameters that allow commands.
     """
-    arguments.check_output(args.output, [args.urdf, args.calibration])
+    arguments.check_output(args.output, [args.urdf, args.calibration, args.params])
     robot = arguments.load_robot(args)
     suffix = Path(args.output).suffix.lower()
     if suffix in _NOT_WRITTEN:
         raise ArgumentError(f'{suffix} is not written: name a .urdf file, or a .c or .h file for C')
+    if (suffix == '.program') != (args.params is not None):
+        raise ArgumentError('--params goes with an output that ends in .program, which needs it')
     problems = []
     if suffix in ('.c', '.h'):
         source = standalone_c(robot.model, Path(args.output).stem, is_header=suffix == '.h')
         write_atomically(args.output, source.encode('ascii'))
+    elif suffix == '.program':
+        problems = _write_program(args)
     else:
         problems = _write_urdf(args, robot.model)
     print_problems(problems)
     print_line(f'Wrote {args.output}')
     return CommandResult({'output': args.output, 'problems': problems})
+
+
+def _write_program(args: argparse.Namespace) -> list[Problem]:
+    """Write what the node would send, had it these parameters. The command line overrides them."""
+    given = read_parameters(Path(os.path.expanduser(args.params)))
+    ignored = [name for name in given if name not in RULES and name != 'use_sim_time']
+    values = {name: value for name, value in given.items() if name in RULES}
+    values['robot_description'] = read_description(Path(args.urdf), dict(args.xacro_arg))
+    gravity = None if args.gravity is EARTH_GRAVITY else args.gravity
+    overrides = {'calibration': args.calibration, 'gravity': gravity, 'base': args.base}
+    values |= {name: value for name, value in overrides.items() if value is not None}
+    arm = Configuration().with_parameters(values).arm('python')
+    assert arm is not None
+    write_atomically(args.output, program_for(arm, arm.model.reduced.model).encode())
+    warnings = [f'ignoring an {unknown("parameter", name, RULES)}' for name in ignored]
+    return [Problem('export.program', 'warning', text) for text in warnings + program_warnings(arm)]
 
 
 def _write_urdf(args: argparse.Namespace, model: Model) -> list[Problem]:

@@ -15,6 +15,7 @@ Vector: TypeAlias = list[float]
 
 # A trajectory may run right at a URDF's speed limit, and overshoot it a little.
 _SPEED_MARGIN = 1.2
+_LEAST_SCALE = 1e-9
 # How hard a reference brakes at most, in rad/s² or m/s².
 _DECELERATION = 10.0
 _STATIC_TERMS = frozenset({'gravity', 'spring'})
@@ -27,6 +28,7 @@ class Arm:
 
     Attributes:
         decelerations: How hard a reference may brake, in rad/s² or m/s².
+        command_scale: What ~/commands holds for each N·m or N.
         holding_terms: Those of the feedforward's terms that act on an arm at rest.
         wrench_link: The link of ~/external_wrench.
 
@@ -56,6 +58,12 @@ class Arm:
         ]
         # Half of a joint's limit, because a path that is being slowed has accelerations of its own.
         self.decelerations = [min(_DECELERATION, 0.5 * j.limits.acceleration) for j in self.joints]
+
+        self.command_scale = [1.0] * len(self.names)
+        if settings.commands_scale:
+            self.command_scale = self._per_joint('commands.scale')
+        if min(map(abs, self.command_scale)) < _LEAST_SCALE:
+            raise ArgumentError('commands.scale must not be zero: that joint would get no torque')
 
         self.holding_terms = _STATIC_TERMS.intersection(settings.terms)
         self.feedforward = model.terms(settings.terms, settings.friction_scale)
@@ -121,6 +129,18 @@ class Arm:
             if abs(value) > limit:
                 return f'{abs(value):.4g} on {name!r}, where {limit:.4g} is allowed'
         return None
+
+    def scale_warning(self) -> str | None:
+        """For a driver that reports effort in another unit, and so may well take commands in it."""
+        scales = [joint.scale for joint in self.joints]
+        if self.settings.commands_scale or set(scales) == {1.0}:
+            return None
+        values = ', '.join(str(float(f'{scale:.6g}')) for scale in scales)
+        return (
+            'CHECK THE UNIT OF THE COMMANDS: they are sent in N·m, but the calibration says that '
+            'the driver reports effort in another unit or sign. If it takes commands as it '
+            f'reports effort, set commands.scale to [{values}]. If it takes N·m, set it to 1.0'
+        )
 
     def why_not_commandable(self) -> str | None:
         """What the user must set before commands can be enabled, if anything."""

@@ -20,6 +20,8 @@ from robodyn_ros.robot import Robot
 
 PayloadValues = tuple[float, Any, Any]
 """Mass, centre and tensor, as `Robot.with_payload` takes them."""
+# The controller blends a calibration in, and does not use the other two.
+_FREE_UNDER_CONTROLLER = ('calibration', 'measured_terms', 'reference_source')
 _OF_MODEL = ('joints', 'gravity', 'base')
 
 
@@ -104,8 +106,15 @@ class Configuration:
         return Arm(ArmModel(Robot(model, backend), self.settings.joints), self.settings)
 
 
-def require_changeable(old: Configuration, new: Configuration, is_commanding: bool) -> None:
-    """Raise ArgumentError unless all that differs may change now."""
+def require_changeable(
+    old: Configuration, new: Configuration, is_commanding: bool, is_controller_active: bool = False
+) -> None:
+    """Raise ArgumentError unless all that differs may change now.
+
+    Args:
+        is_commanding: Whether the node's own commands are enabled.
+        is_controller_active: Whether robodyn_controller runs the arm on the node's model.
+    """
     changed = [name for name in RULES if old.settings.value(name) != new.settings.value(name)]
     if old.model is not None and old.description != new.description:
         changed.append('robot_description')
@@ -116,6 +125,9 @@ def require_changeable(old: Configuration, new: Configuration, is_commanding: bo
             raise ArgumentError(f'{name} can only be set at start')
         if RULES[name].changes == 'while disabled' and is_commanding:
             raise ArgumentError(f'{name} can only change while commands are disabled')
+        is_fixed = RULES[name].changes == 'while disabled' and name not in _FREE_UNDER_CONTROLLER
+        if is_fixed and is_controller_active:
+            raise ArgumentError(f'{name} can only change while the controller is inactive')
 
 
 def require_commandable(arm: Arm, command_in_force: Vector | None) -> None:

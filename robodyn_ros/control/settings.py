@@ -147,6 +147,12 @@ class Settings:
     commands_stale_policy: str = _setting(
         'text', 'gravity', 'What is sent on a stale state, and last when commands stop.',
         choices=('gravity', 'zero', 'silent'))
+    commands_scale: Numbers = _setting(
+        'numbers', (), '~/commands is this times the torque, for amperes or counts. Empty: ones.',
+        'while disabled', bounds=(-1e9, 1e9))
+    commands_realtime_controller: str = _setting(
+        'text', '', 'The robodyn_controller that gets the model, the gains and a heartbeat.',
+        'at start')
     commands_controller: str = _setting(
         'text', '', 'The controller that takes ~/commands. Its `joints` must then equal ours.',
         'at start')

@@ -21,8 +21,8 @@ class CollisionWatch:
         self._held = {name: positions.get(name, home[name]) for name in arm.model.others}
         self._model = arm.model
         self._terms = arm.settings.measured_terms
-        self._robot = arm.model.held_at(self._held)
-        self.monitor = CollisionMonitor(self._robot, self._terms)
+        self.robot = arm.model.held_at(self._held)
+        self.monitor = CollisionMonitor(self.robot, self._terms)
 
     def fits(self, arm: Arm, positions: Mapping[str, float]) -> bool:
         """Whether it still serves this arm, with its other joints at `positions`."""
@@ -35,7 +35,7 @@ class CollisionWatch:
     def take_over(self, old: 'CollisionWatch') -> None:
         """Go on from where a watch of the same joints is: its filters, tare and latch."""
         self.monitor = old.monitor
-        self.monitor.set_robot(self._robot, self._terms)
+        self.monitor.set_robot(self.robot, self._terms)
 
     def take(self, state: ArmState) -> None:
         """Pass on a complete sample."""

@@ -24,6 +24,7 @@ from robodyn_ros.node import parameters
 from robodyn_ros.node.log import ThrottledLog
 from robodyn_ros.node.loop import Loop
 from robodyn_ros.node.mailboxes import SERVICE_QOS
+from robodyn_ros.node.realtime_link import RealtimeLink
 from robodyn_ros.node.worker import Worker
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -34,6 +35,7 @@ class Configurator:
 
     Args:
         why_blocked: Says why the controller must not be sent this arm's commands, if so.
+        realtime: The link to robodyn_controller, if one is configured.
 
     Attributes:
         current: What the loop runs on.
@@ -43,7 +45,12 @@ class Configurator:
     """
 
     def __init__(
-        self, node: Any, loop: Loop, log: ThrottledLog, why_blocked: Callable[[Arm], str | None]
+        self,
+        node: Any,
+        loop: Loop,
+        log: ThrottledLog,
+        why_blocked: Callable[[Arm], str | None],
+        realtime: RealtimeLink | None,
     ) -> None:
         self.current = Configuration()
         self.problems: list[Problem] = []
@@ -53,6 +60,7 @@ class Configurator:
         self._loop = loop
         self._log = log
         self._why_blocked = why_blocked
+        self._realtime = realtime
         self._compiler = Worker(node.get_logger(), 'compiler', 0)
         self._compiled: object = None
         """The `Configuration.geometry` whose kernels are ready."""
@@ -76,7 +84,9 @@ class Configurator:
     def _apply(self, new: Configuration, rebuild: bool = False) -> None:
         """Raises RobodynError, and then nothing has changed."""
         old = self.current
-        require_changeable(old, new, is_commanding=self._loop.phase is not Phase.DISABLED)
+        is_commanding = self._loop.phase is not Phase.DISABLED
+        is_controller_active = self._realtime is not None and self._realtime.is_active()
+        require_changeable(old, new, is_commanding, is_controller_active)
         self._loop.subscribe(new.settings.source)
         arm: Arm | None
         if self._loop.has_robot and new.has_same_model(old) and not rebuild:
@@ -87,6 +97,10 @@ class Configurator:
             self._loop.configure(arm, self._why_blocked(arm))
             if new.settings.commands_enabled:
                 self.enable_refusal = ''
+                if not is_commanding and (warning := arm.scale_warning()):
+                    self._log.always('warning', warning)
+            if self._realtime:
+                self._realtime.share(self._loop)
             if new.model is not old.model:
                 self._announce(arm, lost=old.payloads.keys() - new.payloads.keys())
         self.current = new
@@ -137,7 +151,7 @@ class Configurator:
         if unmeasurable := arm.model.unmeasurable:
             cause = 'joint_states cannot carry joints with several coordinates'
             self._log('warning', f'{cause}, so these are held at zero: {listing(unmeasurable)}')
-        if any(arm.kp + arm.kd) and not arm.settings.source.has_positions:
+        if any(arm.kp + arm.kd) and not (arm.settings.source.has_positions or self._realtime):
             source = arm.settings.reference_source
             self._log('warning', f'kp and kd do nothing with reference_source {source}')
         for link in sorted(lost):
@@ -171,7 +185,8 @@ class Configurator:
     def _progress(self, is_enabled: bool) -> str:
         if is_enabled:
             obstacle = self._loop.between_ticks(_obstacle)
-            return f'enabled, but {obstacle}' if obstacle else 'enabled'
+            progress = f'enabled, but {obstacle}' if obstacle else 'enabled'
+            return '. '.join(filter(None, [progress, self._loop.arm.scale_warning()]))
         if self._loop.phase is Phase.STOPPING:
             return "stopping: on the way to the stale policy's torque"
         return 'disabled'

@@ -19,6 +19,7 @@ from robodyn_ros.node.controller_link import Fallback, JointCheck
 from robodyn_ros.node.diagnostics import Diagnostics
 from robodyn_ros.node.log import ThrottledLog
 from robodyn_ros.node.loop import NO_ROBOT, Loop
+from robodyn_ros.node.realtime_link import RealtimeLink
 from robodyn_ros.node.services import ComputingServices
 from robodyn_ros.node.trajectory_input import TrajectoryInput
 from robodyn_ros.node.triggers import offer_triggers
@@ -48,7 +49,15 @@ class DynamicsNode:
             )
         fallback_wanted = node.create_guard_condition(self._ask_for_fallback)
         self._loop = Loop(node, self._reporter, fallback_wanted.trigger)
-        self._configurator = Configurator(node, self._loop, self._log, self._why_blocked)
+        self._realtime = None
+        if name := settings.commands_realtime_controller:
+            self._realtime = RealtimeLink(
+                node, name, self._log, self._update_block, self._hand_over
+            )
+            self._loop.after_cycle = self._realtime.beat
+        self._configurator = Configurator(
+            node, self._loop, self._log, self._why_blocked, self._realtime
+        )
         self._configurator.start(first)
 
         self._trajectories = TrajectoryInput(node, self._loop, self._reporter)
@@ -65,6 +74,8 @@ class DynamicsNode:
     def close(self) -> None:
         """Leave the controller with the stale policy's torque, as disabling does."""
         self._loop.stop()
+        if self._realtime:
+            self._realtime.close()
         self._configurator.set_enabled(False)
         if self._loop.phase is Phase.STOPPING:
             self._ask_for_fallback()
@@ -78,6 +89,8 @@ class DynamicsNode:
         self._services.close()
 
     def _why_blocked(self, arm: Arm) -> str | None:
+        if self._realtime and (cause := self._realtime.view.why_blocked()):
+            return cause
         return self._check.why_blocked(arm.names) if self._check else None
 
     def _update_block(self) -> None:
@@ -97,6 +110,8 @@ class DynamicsNode:
     def _poll(self) -> None:
         if self._loop.has_robot:
             self._loop.follow_other_joints()
+            if self._realtime:
+                self._realtime.share(self._loop)
         if self._check:
             self._check.poll()
         if self._fallback:
@@ -116,6 +131,8 @@ class DynamicsNode:
         statuses = self._loop.between_ticks(
             lambda pipeline: self._health.report(pipeline, self._loop.pacer, failure)
         )
+        if self._realtime:
+            statuses.append(self._realtime.view.status(time.monotonic()))
         backend = self._loop.arm.robot.backend
         return [*statuses, model_status(backend, configurator.problems, refusal)]
 

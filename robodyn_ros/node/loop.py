@@ -41,9 +41,13 @@ class Loop:
 
     Args:
         on_fallback: Called, in the loop's thread, when the arm is left with a frozen torque.
+
+    Attributes:
+        after_cycle: If set, it is called in the loop's thread after each cycle that has a robot.
     """
 
     def __init__(self, node: Any, reporter: Reporter, on_fallback: Callable[[], None]) -> None:
+        self.after_cycle: Callable[[Pipeline], None] | None = None
         self.pacer = Pacer()
         self.outputs = Outputs(node)
         self._contacts = CollisionOutputs(node)
@@ -186,6 +190,8 @@ class Loop:
             try:
                 with self._lock:
                     self._cycle()
+                    if self.after_cycle and self._pipeline:
+                        self.after_cycle(self._pipeline)
                 self._wait()
             except Exception:
                 self._reporter.log('error', f'the loop failed:\n{traceback.format_exc()}')

@@ -1,5 +1,6 @@
 """What the loop publishes."""
 
+from operator import mul
 from typing import Any
 
 from sensor_msgs.msg import JointState
@@ -22,14 +23,18 @@ class Outputs:
         self._energy = Outbox(node, Energy, '~/energy')
         self._efforts = wire.JointStateWriter([])
         self._energies = wire.StampedWriter()
+        self._scale: Vector | None = None
 
     def configure(self, arm: Arm) -> None:
-        """Take the joint names from `arm`."""
+        """Take the joint names and the scale of commands from `arm`."""
+        self._scale = arm.command_scale if arm.settings.commands_scale else None
         self._efforts = wire.JointStateWriter(arm.names)
 
     def publish(self, output: ModelOutput | None, command: Vector | None) -> None:
         """Send what is given, the command first."""
         if command is not None:
+            if self._scale:
+                command = list(map(mul, command, self._scale))
             self.commands.send(wire.write_array(command))
         if output is not None:
             self._feedforward.send(self._efforts.write_efforts(output.stamp, output.feedforward))

@@ -45,7 +45,10 @@ def test_the_defaults_file_holds_the_defaults_and_does_not_count_as_choosing_ter
     assert all(settings.value(name) == RULES[name].default for name in values)
 
 
-@pytest.mark.parametrize('path', sorted(CHECKOUT.glob('config/*.yaml')), ids=lambda path: path.name)
+NODE_FILES = sorted(set(CHECKOUT.glob('config/*.yaml')) - set(CHECKOUT.glob('config/moveit_*')))
+
+
+@pytest.mark.parametrize('path', NODE_FILES, ids=lambda path: path.name)
 def test_every_configuration_file_is_accepted(path):
     values = parameters_in(path)
     assert Configuration().with_parameters(values).settings.given == values.keys()

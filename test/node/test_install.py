@@ -8,6 +8,7 @@ import sysconfig
 
 import numpy as np
 import pytest
+from ament_index_python.packages import get_packages_with_prefixes
 
 from robodyn_interfaces.srv import MassMatrix, Simulate
 from robodyn_ros import Robot
@@ -81,6 +82,8 @@ class TestColcon:
 
     def test_the_node_a_cpp_package_and_colcon_test(self, start, installed, tmp_path):
         assert_it_works(start, installed, tmp_path)
+        has_ros2_control = 'controller_interface' in get_packages_with_prefixes()
+        assert (installed[0] / 'lib' / 'librobodyn_controller.so').exists() == has_ros2_control
         name = output(tmp_path, 'consumer', environment=installed[1])
         assert name == 'robodyn_interfaces/srv/Simulate'
         options = ['--packages-select', 'robodyn_ros', '--event-handlers', 'console_direct+']

@@ -1,21 +1,27 @@
-"""The launch files under the real `ros2 launch`, and the three routes on real ros2_control."""
+"""The launch files under the real `ros2 launch`, and the routes on real ros2_control."""
 
 import importlib.util
 import os
 import shutil
 import signal
+import time
 
 import numpy as np
 import pytest
+import yaml
 from ament_index_python.packages import get_packages_with_prefixes
-from rclpy.qos import qos_profile_sensor_data
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import Inertia
+from rclpy.action import ActionClient
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64MultiArray, String
 
-from robodyn_interfaces.srv import TrajectoryEffort
+from robodyn_interfaces.srv import SetPayload, TrajectoryEffort
 from robodyn_ros import Robot
 from support.bench import Bench, joint_state, trajectory
 from support.data import CHECKOUT
+from support.logs import run_json
 from support.robots import ARM
 from support.ros import Process, until, write_parameters
 
@@ -146,8 +152,7 @@ def test_route_own_effort(launch):
         switch(stopped, ['hold_controller'])
         assert bench.enable().success
         reaches(bench, lambda: latest('effort'), DEMO.gravity_torque(POSE))
-    (started,) = bench.process.says('dynamics_node', 'started with pid')
-    os.kill(int(started.rpartition('[')[2].rstrip(']')), signal.SIGINT)
+    signal_node(bench, signal.SIGINT)
     until(lambda: active()['hold_controller'], 'the switch at shutdown')
 
 
@@ -182,3 +187,115 @@ def test_route_ahead_of_jtc(launch):
     send_to_controller(bench, reply.trajectory)
     reaches(bench, lambda: latest('position'), POSE + 0.5)
     reaches(bench, lambda: latest('effort'), DEMO.gravity_torque(POSE + 0.5))
+
+
+def controller_says(bench, *words):
+    """Wait for a new status of robodyn_controller that holds these words."""
+    reports = bench.listen(DiagnosticStatus, 'dynamics_controller/status')
+    start = len(reports)
+    until(
+        lambda: any(all(word in x.message for word in words) for x in reports[start:]),
+        lambda: f'{words}; last: {reports[-1:]}\n{bench.process.log}',
+    )
+
+
+def send_goal(bench, *points):
+    from control_msgs.action import FollowJointTrajectory
+
+    action = 'arm_controller/follow_joint_trajectory'
+    client = ActionClient(bench.node, FollowJointTrajectory, action)
+    until(client.server_is_ready, 'the action server')
+    goal = FollowJointTrajectory.Goal(trajectory=trajectory(*points, names=DEMO.joint_names))
+    time.sleep(1.0)  # A reply to a client that is not yet discovered would be lost.
+    handle = result_of(client.send_goal_async(goal))
+    assert handle.accepted
+    return handle
+
+
+def result_of(future):
+    until(future.done, 'a reply')
+    return future.result()
+
+
+def signal_node(bench, number):
+    (started,) = bench.process.says('dynamics_node', 'started with pid')
+    os.kill(int(started.rpartition('[')[2].rstrip(']')), number)
+
+
+def chain_with(tmp_path, controller, node):
+    """The launch argument for the example's parameters, with some changed."""
+    content = yaml.safe_load((CHECKOUT / 'config' / 'route_chained.yaml').read_text())
+    content['dynamics_controller']['ros__parameters'] |= controller
+    content['robodyn']['ros__parameters'] |= node
+    (tmp_path / 'chain.yaml').write_text(yaml.dump(content))
+    return f'params_file:={tmp_path}/chain.yaml'
+
+
+@needs_ros2_control
+def test_route_chained(launch):
+    bench = launch('route_chained.launch.xml')
+    latest = latest_state(bench)
+    controller_says(bench, 'following')
+    reaches(bench, lambda: latest('effort'), DEMO.gravity_torque(POSE))
+    # As MoveIt's plans do, this one ends at full deceleration.
+    goal = send_goal(bench, (1.5, POSE + 0.3, REST, REST - 2.0))
+    assert result_of(goal.get_result_async()).result.error_code == 0
+    reaches(bench, lambda: latest('effort'), DEMO.gravity_torque(POSE + 0.3))
+
+    tip = list(DEMO.model.links)[-1]
+    assert bench.call(SetPayload, 'robodyn/set_payload', link=tip, inertia=Inertia(m=2.0)).success
+    loaded = DEMO.with_payload(tip, 2.0)
+    reaches(bench, lambda: latest('effort'), loaded.gravity_torque(POSE + 0.3))
+
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    bench.publisher(String, 'dynamics_controller/program', latched).publish(String(data='junk 1'))
+    controller_says(bench, 'following', 'the latest program is refused')
+    signal_node(bench, signal.SIGKILL)
+    controller_says(bench, 'following', 'the node is silent')
+    goal = send_goal(bench, (20.0, POSE, REST, REST))
+    until(lambda: latest('position')[0] < 0.299, 'the move to begin')
+    result_of(goal.cancel_goal_async())
+    reaches(bench, lambda: latest('effort') - loaded.gravity_torque(latest('position')), REST)
+    assert latest('position')[0] > 0.1
+
+
+@needs_ros2_control
+def test_the_controller_starts_from_an_exported_program(launch, tmp_path, capsys):
+    config = CHECKOUT / 'config'
+    options = ['--params', config / 'route_chained.yaml', '-o', tmp_path / 'arm.program']
+    run_json(capsys, 'export', config / 'demo_arm.urdf', *options)
+    parameters = chain_with(tmp_path, {'program': str(tmp_path / 'arm.program')}, {})
+    bench = launch('mock_robot.launch.py', parameters, 'active:=dynamics_controller arm_controller')
+    latest = latest_state(bench)
+    controller_says(bench, 'following')
+    goal = send_goal(bench, (1.0, POSE + 0.3, REST, REST))
+    assert result_of(goal.get_result_async()).result.error_code == 0
+    reaches(bench, lambda: latest('effort'), DEMO.gravity_torque(POSE + 0.3))
+
+
+@needs_ros2_control
+def test_the_controller_unchained_outlives_a_hung_node(launch, tmp_path):
+    from controller_manager_msgs.srv import SwitchController
+
+    controller = {'command_interfaces': ['effort'], 'command_timeout': 0.5}
+    node = {'reference_source': 'trajectory', 'commands.scale': 0.1}
+    bench = launch('route_chained.launch.xml', chain_with(tmp_path, controller, node))
+    latest = latest_state(bench)
+    controller_says(bench, 'following')
+    switch = {'deactivate_controllers': ['arm_controller'], 'strictness': 2}
+    assert bench.call(SwitchController, 'controller_manager/switch_controller', **switch).ok
+    assert bench.enable().success
+    controller_says(bench, 'commanded')
+    bench.follow((0.5, POSE + 0.01), names=DEMO.joint_names)
+    pull = 0.01 * np.array([600, 600, 200, 300, 20, 25, 2])
+    reaches(bench, lambda: latest('effort'), 0.1 * (DEMO.gravity_torque(POSE) + pull))
+
+    signal_node(bench, signal.SIGSTOP)
+    try:
+        controller_says(bench, 'holding', 'command_timeout')
+        reaches(bench, lambda: latest('effort'), 0.1 * DEMO.gravity_torque(POSE))
+    finally:
+        signal_node(bench, signal.SIGCONT)
+    bench.status('commands', containing='disabled')
+    assert bench.enable().success
+    controller_says(bench, 'commanded')

@@ -1,0 +1,191 @@
+"""What the node tells robodyn_controller, the real-time controller inside ros2_control."""
+
+import math
+import time
+from collections.abc import Mapping
+
+import numpy as np
+
+from robodyn_ros._util.arrays import Array
+from robodyn_ros.codegen.controller_program import JointGuards, controller_program
+from robodyn_ros.control.arm import Arm
+from robodyn_ros.control.commander import Phase
+from robodyn_ros.control.health import Level, Status
+from robodyn_ros.dynamics.control_law import LawGains, LawShape
+from robodyn_ros.errors import ArgumentError, listing
+from robodyn_ros.model.model import Model
+
+# A joint without gains gets critically damped ones of this natural frequency, in rad/s.
+_DEFAULT_BANDWIDTH = 15.0
+# As in the node: how fast a floating joint without a damping loses its speed, in 1/s.
+_FLOAT_DECAY = 10.0
+_SAMPLED_POSES = 16
+_HEARTBEAT_PERIOD = 0.05
+# A controller that has not reported for this many seconds is taken to be gone.
+_REPORT_TIMEOUT = 2.0
+
+
+class Heartbeat:
+    """Tells the controller that the loop runs, and what it wants of the arm.
+
+    Attributes:
+        session: A new number each time that commands are enabled. The controller refuses the
+            commands of a session in which it had to take the arm over.
+    """
+
+    def __init__(self) -> None:
+        self.session = 0
+        self._was_enabled = False
+        self._text = ''
+        self._sent_at = -math.inf
+
+    def next(self, phase: Phase, must_float: bool, now: float) -> str | None:
+        """The text to send, if one is due. A change is due at once. `now` is in real seconds."""
+        is_enabled = phase not in (Phase.DISABLED, Phase.STOPPING)
+        if is_enabled and not self._was_enabled:
+            self.session = time.time_ns()  # Not a count, which a restarted node would repeat.
+        self._was_enabled = is_enabled
+        request = 'command' if phase is Phase.ACTIVE else 'idle'
+        text = f'{"float" if must_float else request} {self.session}'
+        if text == self._text and now - self._sent_at < _HEARTBEAT_PERIOD:
+            return None
+        self._text = text
+        self._sent_at = now
+        return text
+
+
+class ControllerView:
+    """What the node knows of the controller, from its reports on ~/status.
+
+    Times are real seconds, on any steady clock.
+
+    Attributes:
+        checksum: That of the program that the node sent last, in decimal.
+        failure: Why the node has no program to send, if so.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.checksum = ''
+        self.failure = ''
+        self._name = name
+        self._report = Status('controller', Level.WARN, '', {})
+        self._reported_at = -math.inf
+        self._shares_model = False
+
+    def take(self, level: int, message: str, values: Mapping[str, str], now: float) -> None:
+        """Take the fields of one DiagnosticStatus."""
+        self._report = Status('controller', Level(min(level, Level.ERROR)), message, dict(values))
+        self._reported_at = now
+        # A program that is still on its way must not interrupt the commands.
+        if self.checksum and values.get('program') == self.checksum:
+            self._shares_model = True
+        elif values.get('refusal') or not values.get('program'):
+            self._shares_model = False
+
+    def is_active(self, now: float) -> bool:
+        """Whether the controller has the arm."""
+        is_present = now - self._reported_at <= _REPORT_TIMEOUT
+        return is_present and self._report.values.get('mode') != 'inactive'
+
+    def lacks_program(self) -> bool:
+        """Whether the controller runs another program than the node's, and might take that."""
+        values = self._report.values
+        # Some of what an active controller refuses is accepted once it is inactive.
+        is_open = not values.get('refusal') or values.get('mode') == 'inactive'
+        return bool(self.checksum) and values.get('program') != self.checksum and is_open
+
+    def has_stopped(self, session: int) -> bool:
+        """Whether the controller took the arm from the commands of this session."""
+        return session != 0 and self._report.values.get('stopped session') == str(session)
+
+    def why_blocked(self) -> str | None:
+        """Why the controller would ignore or misread commands. Its last report stands."""
+        values = self._report.values
+        if not self._shares_model:
+            refusal = values.get('refusal')
+            outcome = f'has refused the program: {refusal}' if refusal else 'has no program yet'
+            return f'controller {self._name!r} {outcome}'
+        if values.get('mode') == 'inactive':
+            return f'controller {self._name!r} is inactive'
+        if values.get('chained') == 'true':
+            return f'controller {self._name!r} is chained, and so takes no commands'
+        return None
+
+    def status(self, now: float) -> Status:
+        """The node's diagnostic `controller`."""
+        if self.failure:
+            return Status('controller', Level.ERROR, self.failure, {}, blocks_output=True)
+        if now - self._reported_at > _REPORT_TIMEOUT:
+            return Status('controller', Level.WARN, f'{self._name}/status is silent', {})
+        return self._report
+
+
+def program_for(arm: Arm, model: Model) -> str:
+    """Write the controller's program for the node's model and settings.
+
+    Args:
+        arm: Gives the terms, the gains and the guards.
+        model: The joints in use alone, with any others held where they are.
+
+    Raises:
+        ArgumentError: The settings do not allow commands.
+    """
+    if cause := arm.why_not_commandable():
+        raise ArgumentError(f'there is no program for the real-time controller: {cause}')
+    settings = arm.settings
+    guards = [
+        JointGuards(
+            is_continuous=joint.kind == 'continuous',
+            lower=joint.limits.lower,
+            upper=joint.limits.upper,
+            effort=arm.effort_limits[i],
+            effort_rate=arm.torque_rate_limits[i],
+            speed=arm.max_speeds[i],
+            tracking_error=arm.max_tracking_error[i],
+            start_tolerance=arm.start_tolerance[i],
+            scale=arm.command_scale[i],
+            name=joint.name,
+        )
+        for i, joint in enumerate(arm.joints)
+    ]
+    shape = LawShape(frozenset(settings.terms), at_target=settings.evaluate_at == 'reference')
+    is_zero_safe = settings.commands_stale_policy == 'zero'
+    return controller_program(model, shape, _gains(arm), guards, is_zero_safe)
+
+
+def program_warnings(arm: Arm) -> list[str]:
+    """What a user should know before the program for `arm` runs."""
+    gains = zip(arm.names, arm.kp, arm.kd, strict=True)
+    warnings = [warning] if (warning := arm.scale_warning()) else []
+    if soft := [name for name, kp, kd in gains if not (kp and kd)]:
+        warnings.append(
+            f'commands.kp or commands.kd is zero for {listing(soft)}, so the real-time controller '
+            'uses soft gains of its own there'
+        )
+    return warnings
+
+
+def _gains(arm: Arm) -> LawGains:
+    """The controller must be able to hold and to brake, so no gain is left at zero."""
+    kp = np.array(arm.kp)
+    kd = np.array(arm.kd)
+    inertia = np.zeros_like(kp) if kp.all() and kd.all() else _least_inertias(arm)
+    damping = np.where(arm.float_damping, arm.float_damping, kd)
+    damping = np.where(damping, damping, _FLOAT_DECAY * inertia)
+    kp = np.where(kp, kp, _DEFAULT_BANDWIDTH**2 * inertia)
+    kd = np.where(kd, kd, 2.0 * np.sqrt(kp * inertia))
+    return LawGains(kp.tolist(), kd.tolist(), damping.tolist(), arm.settings.friction_scale)
+
+
+def _least_inertias(arm: Arm) -> Array:
+    """The least inertia that each joint feels while the others are free, over sampled poses.
+
+    A gain that suits this one is stable at the larger ones too.
+    """
+    limits = [(joint.limits.lower, joint.limits.upper) for joint in arm.joints]
+    lower, upper = np.clip(limits, -np.pi, np.pi).T
+    poses = np.random.default_rng(0).uniform(lower, upper, (_SAMPLED_POSES, len(limits)))
+    inverses = np.linalg.pinv([arm.mass_matrix(arm.padded(q)) for q in poses.tolist()])
+    mobility = np.abs(np.diagonal(inverses, axis1=1, axis2=2)).max(axis=0)
+    inertia: Array = np.divide(1.0, mobility, out=np.zeros_like(mobility), where=mobility > 0)
+    return inertia

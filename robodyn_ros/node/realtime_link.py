@@ -1,0 +1,118 @@
+"""The topics between the node and robodyn_controller."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from std_msgs.msg import String
+
+from robodyn_ros.control.arm import Arm
+from robodyn_ros.control.commander import Phase
+from robodyn_ros.control.pipeline import Pipeline
+from robodyn_ros.control.realtime import ControllerView, Heartbeat, program_for, program_warnings
+from robodyn_ros.errors import RobodynError
+from robodyn_ros.model.model import Model
+from robodyn_ros.node.log import ThrottledLog
+from robodyn_ros.node.loop import Loop
+
+_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# A heartbeat that must be sent again is out of date, and sending one must never block the loop.
+_LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+# DDS repairs a lost message only at its next heartbeat, which can be 3 s away.
+_RESEND_AFTER = 0.2
+
+
+class RealtimeLink:
+    """Sends the controller its program and the heartbeat, and takes its status.
+
+    Args:
+        controller: The controller's name, relative to the node's namespace.
+        on_change: Called when `view.why_blocked()` has a new answer.
+        on_stop: Called when the controller has taken the arm from the node's commands.
+
+    Attributes:
+        view: What is known of the controller.
+    """
+
+    def __init__(
+        self,
+        node: Any,
+        controller: str,
+        log: ThrottledLog,
+        on_change: Callable[[], None],
+        on_stop: Callable[[], None],
+    ) -> None:
+        self.view = ControllerView(controller)
+        self._log = log
+        self._on_change = on_change
+        self._on_stop = on_stop
+        self._heartbeat = Heartbeat()
+        self._must_float = False
+        self._stopped_session = 0
+        self._source: tuple[Arm, Model] | None = None
+        self._program = ''
+        self._sent_at = 0.0
+        self._warnings: list[str] = []
+        self._programs = node.create_publisher(String, f'{controller}/program', _LATCHED)
+        self._heartbeats = node.create_publisher(String, f'{controller}/heartbeat', _LATEST)
+        node.create_subscription(DiagnosticStatus, f'{controller}/status', self._take_status, 1)
+
+    def is_active(self) -> bool:
+        """Whether the controller has the arm."""
+        return self.view.is_active(time.monotonic())
+
+    def beat(self, pipeline: Pipeline) -> None:
+        """Call from the loop's thread after each cycle, so that a hung loop falls silent."""
+        self._must_float = pipeline.must_float
+        self._send(pipeline.commander.phase)
+
+    def close(self) -> None:
+        """Once the loop has ended: have the controller hold without waiting for its timeout."""
+        self._send(Phase.DISABLED)
+
+    def _send(self, phase: Phase) -> None:
+        if text := self._heartbeat.next(phase, self._must_float, time.monotonic()):
+            self._heartbeats.publish(String(data=text))
+
+    def share(self, loop: Loop) -> None:
+        """Send the program for what the loop runs, if that or a gripper's pose has changed."""
+        arm, model = loop.between_ticks(lambda pipeline: (pipeline.arm, pipeline.watch.robot.model))
+        if self._source == (arm, model):
+            return
+        self._source = (arm, model)
+        try:
+            text = program_for(arm, model)
+        except RobodynError as error:
+            self.view.failure = str(error)
+            return
+        self.view.failure = ''
+        checksum = text.rsplit(maxsplit=1)[1]
+        if checksum != self.view.checksum:
+            self.view.checksum = checksum
+            self._program = text
+            self._send_program()
+        if (warnings := program_warnings(arm)) != self._warnings:
+            self._warnings = warnings
+            for warning in warnings:
+                self._log.always('warning', warning)
+
+    def _send_program(self) -> None:
+        self._sent_at = time.monotonic()
+        self._programs.publish(String(data=self._program))
+
+    def _take_status(self, message: Any) -> None:
+        blocked = self.view.why_blocked()
+        values = {entry.key: entry.value for entry in message.values}
+        self.view.take(ord(message.level), message.message, values, time.monotonic())
+        if self.view.lacks_program() and time.monotonic() - self._sent_at > _RESEND_AFTER:
+            self._send_program()
+        session = self._heartbeat.session
+        if self.view.has_stopped(session) and session != self._stopped_session:
+            self._stopped_session = session
+            cause = f'the controller took the arm over ({message.message})'
+            self._log.always('error', f'commands are disabled until ~/enable: {cause}')
+            self._on_stop()
+        if self.view.why_blocked() != blocked:
+            self._on_change()
