@@ -6,6 +6,7 @@ the fit is no better than the URDF, the calibration keeps the URDF's values and 
 
 import argparse
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -87,9 +88,8 @@ def run(args: argparse.Namespace) -> CommandResult:
         args.fit, args.link, args.pull, args.effort, not args.no_coupling_search, args.cutoff
     )
     given = Calibration.load(args.calibration) if args.calibration else Calibration()
-    for declared in (*args.payload, *args.couple):
-        given = given.updated(declared)
-    robot = calibrated(arguments.load_robot(args, calibrated=False), given)
+    declared = reduce(Calibration.updated, (*args.payload, *args.couple), Calibration())
+    robot = calibrated(arguments.load_robot(args, calibrated=False), given.updated(declared))
     logs = arguments.load_logs(args, robot, paths, holds_others=False)
     # `logs` holds the loaded ones up to here, then the unloaded, then those for validation.
     loaded = len(args.logs)
@@ -105,7 +105,8 @@ def run(args: argparse.Namespace) -> CommandResult:
     if not is_kept:
         sections = _SECTIONS.get(args.fit, _ALL_SECTIONS)
         comment = f'{one_line(origin)}\n{one_line(verdict)}'
-        overwrite.save_calibration(args, 'identify', given, found.calibration, sections, comment)
+        changes = declared.updated(found.calibration)
+        overwrite.save_calibration(args, 'identify', given, changes, sections, comment)
     _print(found)
     if not found.declined and given.collision:
         message = 'the collision thresholds were set for the old model: run `tune` again'

@@ -88,8 +88,8 @@ def read_header(cells: list[str], names: JointNameMap, topic: str | None) -> Csv
     problems: list[Problem] = []
     numbered = numbered_columns(titles)
     if sum(map(len, numbered.values())) > _count_named(titles):
-        by_order = _by_order(numbered, cells, names, problems)
-        return CsvHeader(cells, time, by_order, contact, {}, units, problems)
+        matched = _by_name(numbered, titles, names) or _by_order(numbered, cells, names, problems)
+        return CsvHeader(cells, time, matched, contact, {}, units, problems)
 
     stamps: dict[str, dict[str, int]] = {}
     for i, title in enumerate(titles):
@@ -167,6 +167,18 @@ def _given(columns: dict[str, list[int]], headings: list[str], names: JointNameM
     channels = _by_order(numbered, cells, names, problems)
     contact = columns['contact'][0] if 'contact' in columns else None
     return CsvHeader(cells, time, channels, contact, {}, units, problems)
+
+
+def _by_name(
+    numbered: dict[str, dict[int, int]], titles: list[str], names: JointNameMap
+) -> dict[tuple[str, str], int] | None:
+    """In `joint1_pos`, what looks like a number may be a joint's whole name."""
+    channels = {
+        (names(re.sub(r'(?<=\d)[ _.]\D+$', '', titles[i])), quantity): i
+        for quantity, columns in numbered.items()
+        for i in columns.values()
+    }
+    return channels if all(joint in names.joints for joint, _ in channels) else None
 
 
 def _by_order(

@@ -54,6 +54,8 @@ def test_a_rerun_replaces_its_own_calibration_but_no_edit(capsys):
     for start in ('links: {hand: {mass: 1.1}}', 'links: {forearm: {mass: 2.1}}'):
         Path('c.yaml').write_text(start)
         run(f'{TUNE} -c c.yaml -o b.yaml')
+    for mass in (0.1, 0.2):
+        run(f'{FIT} --payload hand={mass} -o loaded.yaml')
     for _ in range(2):
         run(f'{FIT} -o arm.yaml')
     Path('arm.yaml').write_text(Path('arm.yaml').read_text() + 'payloads: {hand: {mass: 2}}')

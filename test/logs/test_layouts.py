@@ -8,7 +8,7 @@ from robodyn_ros.errors import ArgumentError
 from robodyn_ros.logs import LogError, LogOptions, read_log
 from support.data import shared
 from support.layouts import EPOCH, LAYOUTS, numbered, ros2_echo, rostopic_echo, write_ros1_bag
-from support.logs import QUANTITIES, arm, columns, csv_text
+from support.logs import ARM, JOINTS, QUANTITIES, arm, columns, csv_text
 
 TABLE = columns()
 TEXT = csv_text(TABLE)
@@ -116,6 +116,15 @@ def test_matching_by_order_is_said_and_follows_joints(read):
     assert 'q2 = wrist' in said(turned, 'log.order')
     with pytest.raises(LogError, match='columns for 6 joints'):
         read({**table, 'q6': table['q1']})
+
+
+def test_a_numbered_heading_that_is_a_joints_name_goes_by_it(read):
+    text = ARM
+    for joint, number in zip(JOINTS, '2143', strict=True):
+        text = text.replace(f'"{joint}"', f'"J{number}"')
+    log = read(numbered(TABLE, ('J{}_pos', 'J{}_vel', 'J{}_torque')), Robot.from_urdf(text))
+    np.testing.assert_array_equal(log.effort[:, log.joints.index('J1')], TABLE['pan.effort'])
+    assert not said(log, 'log.order')
 
 
 WORDS = {'W': 'rad', 'G': 'rad/s', 'M': 'Nm'}

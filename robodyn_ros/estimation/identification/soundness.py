@@ -13,7 +13,7 @@ from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import Problem, listing
 from robodyn_ros.estimation.filters import SmoothMotion
 from robodyn_ros.estimation.identification.regression import robust_rms
-from robodyn_ros.estimation.identification.suspicions import longest_motion, thinned
+from robodyn_ros.estimation.identification.suspicions import busiest_motion, thinned
 from robodyn_ros.logs import Log
 from robodyn_ros.model.model import EARTH_GRAVITY
 from robodyn_ros.robot import Robot
@@ -29,6 +29,7 @@ _LEAST_VARIATION = 0.1  # Of the effort's size. An arm that hardly moves shows l
 # Shares of the description's gravity torque. A right description moves by up to 0.2.
 _MOVED = 0.35
 _MOVED_FAR = 0.5
+_FEWEST_MOVING = 50  # Samples.
 _MASS_FACTOR = 1.5
 _WELL_EXPLAINED = 0.2  # Then even a far move is believed: the description was poor.
 _FOR_OTHER_GRAVITY = 0.6  # The share of the squared error that it may leave, at most.
@@ -91,7 +92,7 @@ class Soundness(NamedTuple):
 
 
 def soundness(before: Robot, after: Robot, logs: Sequence[Log], cutoff: float) -> Soundness:
-    """Measure a fit on the longest stretch of each log. A brief contact hardly counts.
+    """Measure a fit on each log's `busiest_motion`. A brief contact hardly counts.
 
     Args:
         before: The whole robot, as it was given.
@@ -102,9 +103,11 @@ def soundness(before: Robot, after: Robot, logs: Sequence[Log], cutoff: float) -
     used = slice(len(logs[0].joints))
     pieces = []
     for log in logs:
-        own, motion = longest_motion(after, log, cutoff)
-        motion = thinned(motion)
-        described = log.with_moving_others().robot(before)
+        own, motion = busiest_motion(after, log, cutoff)
+        # At rest, a gear holds any torque up to its friction, which no model predicts.
+        moving = np.flatnonzero((np.abs(motion.velocity) > slow_speeds(own)).any(axis=1))
+        motion = thinned(motion[moving] if len(moving) >= _FEWEST_MOVING else motion)
+        described = before.with_joints(own.joint_names, own.model.held)
         predicted = own.predicted_effort(motion.position, motion.velocity, motion.acceleration)
         gravity = [robot.gravity_torque(motion.position) for robot in (described, own)]
         pieces.append(np.array([motion.effort, predicted, *gravity])[:, :, used])
@@ -148,7 +151,7 @@ def unsigned_effort(robot: Robot, log: Log, cutoff: float) -> Problem | None:
     touches = (lowest >= 0.0) & (lowest < 0.03 * np.percentile(log.effort, 90, axis=0))
     if not touches.any():
         return None
-    own, motion = longest_motion(robot, log, cutoff)
+    own, motion = busiest_motion(robot, log, cutoff)
     torque = own.inverse_dynamics(motion.position, motion.velocity, motion.acceleration)
     reverses = _has_both_signs(motion.velocity, slow_speeds(own)) & _has_both_signs(torque, 0.0)
     names = np.array(log.joints)[touches & reverses[: len(touches)]]
@@ -177,7 +180,7 @@ def massless_gravity(robot: Robot, log: Log, cutoff: float) -> Problem | None:
         The warning `identify.gravity` with the option to give, `identify.gravity_unknown` if
         another gravity fits as well, or None.
     """
-    own, motion = longest_motion(robot, log, cutoff)
+    own, motion = busiest_motion(robot, log, cutoff)
     motion = thinned(motion)
     axes = np.linalg.norm(EARTH_GRAVITY) * np.eye(3)
     others = [x for x in (*(0.0 - axes[::-1]), *axes, np.zeros(3)) if any(x != own.model.gravity)]

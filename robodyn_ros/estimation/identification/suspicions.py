@@ -21,6 +21,10 @@ from robodyn_ros.robot import Robot
 from robodyn_ros.robot.axes import joint_units, slow_speeds
 
 _MOST_SAMPLES = 600
+_LONGEST_SECONDS = 120.0
+_FARTHEST_SWAP = (
+    7  # Places in the list of joints. That covers an arm, and bounds a humanoid's pairs.
+)
 _FEWEST_SAMPLES = 50
 _LEAST_RANGE = 0.2  # rad
 _SUSPICIOUS = 0.5  # The product over the joints of the shares of squared error that remain.
@@ -43,8 +47,8 @@ class Suspicion(NamedTuple):
     mended: Log
 
 
-def longest_motion(robot: Robot, log: Log, cutoff: float) -> tuple[Robot, SmoothMotion]:
-    """Filter a log, and keep its longest stretch without a gap.
+def busiest_motion(robot: Robot, log: Log, cutoff: float) -> tuple[Robot, SmoothMotion]:
+    """Filter the stretch of a log that has the most motion: at most two minutes, without a gap.
 
     Args:
         robot: The whole robot.
@@ -58,6 +62,12 @@ def longest_motion(robot: Robot, log: Log, cutoff: float) -> tuple[Robot, Smooth
     Raises:
         LogError: The log is too short to filter.
     """
+    log = max(log.segments(), key=lambda part: (part.duration > 1.0, np.abs(part.velocity).sum()))
+    if log.duration > _LONGEST_SECONDS:
+        travel = np.cumsum(np.abs(log.velocity).sum(axis=1))
+        length = max(1, int(len(log) * _LONGEST_SECONDS / log.duration))
+        start = int(np.argmax(travel[length:] - travel[:-length]))
+        log = log[start : start + length]
     log = log.with_moving_others()
     own = log.robot(robot)
     return own, without_effort_lag(max(smooth(log, cutoff, thin=True), key=len), own)
@@ -77,7 +87,7 @@ def suspicion(robot: Robot, log: Log, cutoff: float) -> Suspicion | None:
         cutoff: Of the low-pass filter, in Hz.
     """
     try:
-        own, whole = longest_motion(robot, log, cutoff)
+        own, whole = busiest_motion(robot, log, cutoff)
     except LogError:
         return None
     count = len(log.joints)
@@ -118,7 +128,7 @@ def _slips(
     robot: Robot, names: tuple[str, ...], moved: list[bool]
 ) -> Iterator[tuple[str, str, _Change]]:
     for i, j in combinations(range(len(names)), 2):
-        if moved[i] or moved[j]:
+        if (moved[i] or moved[j]) and j - i <= _FARTHEST_SWAP:
             pair = f'{names[i]} and {names[j]}'
             mend = f'--rename {names[i]}={names[j]} --rename {names[j]}={names[i]}'
             message = f'{pair} seem to be swapped; try {mend}, or another order in --joints'

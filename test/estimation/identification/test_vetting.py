@@ -83,6 +83,17 @@ def test_a_far_move_that_explains_the_log_is_accepted_with_a_warning(log):
     assert 'moves the gravity torque' in said(found, 'identify.moved')
 
 
+def test_a_long_rest_with_a_stuck_gear_is_no_fault(log):
+    rows = np.r_[np.arange(len(log)), np.full(9000, len(log) - 1)]
+    rest = np.arange(len(rows))[:, None] >= len(log)
+    effort = (
+        log.effort[rows] + rest * np.sin(np.arange(len(rows))[:, None] / 300) * PLANT.drives[:, 2]
+    )
+    time = np.arange(len(rows)) * log.step + 2.0 * rest[:, 0]
+    found = fit(Log(log.joints, time, log.position[rows], log.velocity[rows] * ~rest, effort))
+    assert (found.declined, said(found, 'identify.unexplained')) == (None, '')
+
+
 def pendulum(count, make_link):
     parts = [make_link('a', 3.0, (0.2, 0, 0)), joint('j0', 'base', 'a', axis=(0, 0, 1))]
     parts += [
