@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 COMMANDS = {
+    'commission': 'go from a description and logs to a calibrated, configured arm',
     'check': 'show what a URDF describes, and what is doubtful in it',
     'torques': 'compute the torques for a motion',
     'simulate': 'simulate the robot',

@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> CommandResult:
 
     model = robot.model
     loads = _gravity_loads(robot)
-    problems = [*robot.problems, *placeholder_problems(model), *_overloads(model, loads)]
+    problems = [*robot.problems, *further_problems(robot)]
     masses = model.body_inertias()[:, 0]
     print(
         f'{one_line(model.name) or "robot"}: {len(model.links)} links, {robot.nv} degrees of '
@@ -63,6 +63,11 @@ def run(args: argparse.Namespace) -> CommandResult:
     failed = any(problem.severity in failing for problem in problems)
     data = {'joints': robot.joint_names, 'mass': masses.sum(), 'gravity_load': loads}
     return CommandResult({'problems': problems, **data}, failed)
+
+
+def further_problems(robot: Robot) -> list[Problem]:
+    """Warn of what `Robot.problems` leaves out: placeholders, and joints too weak for gravity."""
+    return [*placeholder_problems(robot.model), *_overloads(robot.model, _gravity_loads(robot))]
 
 
 def _gravity_loads(robot: Robot) -> dict[str, float]:

@@ -48,8 +48,18 @@ def error_table(found: Identification) -> tuple[list[str], list[list[object]]]:
     return ['RMS error', *columns], [[name, *row] for name, row in zip(names, rows, strict=True)]
 
 
-def page(robot: Robot, found: Identification, verdict: str, logs: Sequence[Log], shown: Log) -> str:
-    """Render the template report.html. Names and other text of the user's are escaped.
+def page(
+    robot: Robot,
+    found: Identification,
+    verdict: str,
+    logs: Sequence[Log],
+    shown: Log,
+    name: str = 'report.html',
+    **more: object,
+) -> str:
+    """Render the template report.html, or one that extends it.
+
+    Names and other text of the user's are escaped.
 
     Args:
         robot: As it was before the fit.
@@ -57,6 +67,8 @@ def page(robot: Robot, found: Identification, verdict: str, logs: Sequence[Log],
         verdict: A sentence on whether the fit was accepted.
         logs: The logs that were fitted.
         shown: The log whose effort is plotted.
+        name: Of the template, in this folder.
+        **more: The further values that it needs.
 
     Returns:
         The page's HTML.
@@ -69,8 +81,11 @@ def page(robot: Robot, found: Identification, verdict: str, logs: Sequence[Log],
         return [max(found.seen.get(f'{joint}.{k}', 0.0) for k in keys) for keys in _GROUPS.values()]
 
     jinja2 = require('jinja2', 'the report')
-    source = Path(__file__).with_suffix('.html').read_text(encoding='utf-8')
-    template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    template = environment.get_template(name, globals=more)
     after = calibrated(robot, found.calibration)
     error_header, error_rows = error_table(found)
     drives = [
