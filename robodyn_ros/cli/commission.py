@@ -57,6 +57,8 @@ def run(args: argparse.Namespace) -> CommandResult:
     given = Calibration.load(start[0]) if start else Calibration()
     for declared in args.payload:
         given = given.updated(declared)
+    for name in files.NAMES if folder.is_dir() else ():
+        arguments.check_output(str(folder / name), [args.urdf, *args.logs])
     files.check_folder(folder, start, args.force)
     for module in ('jinja2', 'matplotlib'):
         require(module, 'the report')
@@ -133,7 +135,7 @@ def _configuration(
     return {
         files.PARAMETERS: files.node_parameters(preset, settings, found.gains, description),
         files.CONTROLLERS: files.controller_parameters(preset, joints, rate),
-        files.LAUNCH: files.launch_file(),
+        files.LAUNCH: files.LAUNCH_TEXT,
     }
 
 

@@ -20,6 +20,7 @@ PARAMETERS = 'robodyn.yaml'
 CONTROLLERS = 'controllers.yaml'
 LAUNCH = 'robot.launch.xml'
 REPORT = 'report.html'
+NAMES = (CALIBRATION, PARAMETERS, CONTROLLERS, LAUNCH, REPORT)
 _CHECKSUMS = '.checksums.json'
 # The presets in config/, each with the first joint's name on such an arm.
 PRESETS = {
@@ -29,7 +30,8 @@ PRESETS = {
     'universal_robots': '.*shoulder_pan_joint',
 }
 _UR_JOINTS = ('shoulder_pan', 'shoulder_lift', 'elbow', 'wrist_1', 'wrist_2', 'wrist_3')
-_LAUNCH = """\
+# It finds the other files beside itself, so it holds no text of the user's.
+LAUNCH_TEXT = """\
 <!-- Written by `robodyn commission`. It starts the node beside your driver, with commands off.
      The other arguments of robodyn.launch.py pass through, such as namespace and
      joint_states_topic. -->
@@ -133,11 +135,6 @@ def controller_parameters(preset: Preset, joints: Sequence[str], rate: float) ->
     return _yaml("the controllers' parameters. Give this file to your controller_manager.", nodes)
 
 
-def launch_file() -> str:
-    """Return the launch file. It finds the other files beside itself, and holds no user's text."""
-    return _LAUNCH
-
-
 def _rounded(values: Iterable[float]) -> list[float]:
     return [float(f'{value:.3g}') for value in values]
 
@@ -184,7 +181,7 @@ def check_folder(folder: Path, carried: Collection[Path], force: bool) -> None:
     if not folder.absolute().parent.is_dir():
         raise ArgumentError(f'cannot write to {folder}: there is no folder {folder.parent}')
     written = _checksums(folder)
-    for name in (CALIBRATION, PARAMETERS, CONTROLLERS, LAUNCH, REPORT):
+    for name in NAMES:
         path = folder / name
         if force or not overwrite.holds_something(path) or any(map(path.samefile, carried)):
             continue

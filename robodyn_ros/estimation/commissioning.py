@@ -19,6 +19,7 @@ from robodyn_ros.robot import Robot
 from robodyn_ros.robot.axes import joint_units
 
 _FITTED_SHARE = 0.65
+_CONVINCING = 0.1  # Of the effort's variation.
 _SHORTEST_PART = 1.0  # s
 _LARGEST_STICKING = 0.1  # rad: the error at which kp overcomes the friction.
 _LABEL_LAG = 0.3  # s
@@ -28,11 +29,9 @@ _BLOCKING = (
     'log.limits',
     'identify.gravity',
     'identify.unexplained',
-    'identify.moved',
     'identify.scale_unknown',
     'tune.model',
     'model.inertia',
-    'model.massless',
     'model.dissipation',
     'check.grams',
     'check.millimetres',
@@ -138,7 +137,9 @@ def commission(
         except (LogError, SingularMassError) as error:
             objections.append(str(error))
     problems += _rate_problems(logs, rate)
-    objections += [problem.message for problem in problems if problem.code in _BLOCKING]
+    # A far move is believed if it predicts the unseen data closely: the description was poor.
+    blocking = (*_BLOCKING, 'identify.moved') if unexplained > _CONVINCING else _BLOCKING
+    objections += [problem.message for problem in problems if problem.code in blocking]
     calibration = fit.calibration.updated(tuning.calibration) if tuning else fit.calibration
     record_next = list(dict.fromkeys(_recordings(fit, problems, rate)))
     return Commissioning(calibration, fit, fitted, left_out, is_sound, tuning, alarms, gains,
