@@ -197,7 +197,9 @@ bool ControlLoop::update(double elapsed, const Motion& measured, const Motion& r
     target_[i] = target_of(i);
     status_.is_at_limit = status_.is_at_limit || is_past_limit(i);
   }
-  if (!evaluate()) {
+  if (evaluate()) {
+    programs_.current().remember(step);
+  } else {
     hold({Cause::kBadTorque});
     status_.mode = Mode::kFault;
   }
@@ -449,6 +451,7 @@ void ControlLoop::guard(double step) {
 /// Step to the safe output. `target_` and the torques stay, for a restart to go on from.
 void ControlLoop::rest() {
   Program& program = programs_.current();
+  program.forget();  // The safe output stays for ever, so it must hold no friction.
   for (JointMotion& joint : state_) joint.velocity = 0.0;
   const bool is_finite = program.evaluate(state_, state_, false, new_law_);
   for (std::size_t i = 0; i < count_; ++i) {

@@ -25,7 +25,7 @@ struct Spelling {
   int arity;
 };
 
-constexpr std::array<Spelling, 12> kSpellings{{
+constexpr std::array<Spelling, 14> kSpellings{{
     {"add", Operation::kAdd, 2},
     {"subtract", Operation::kSubtract, 2},
     {"multiply", Operation::kMultiply, 2},
@@ -35,6 +35,8 @@ constexpr std::array<Spelling, 12> kSpellings{{
     {"cos", Operation::kCos, 1},
     {"tanh", Operation::kTanh, 1},
     {"sqrt", Operation::kSqrt, 1},
+    {"exp", Operation::kExp, 1},
+    {"log", Operation::kLog, 1},
     {"reciprocal", Operation::kReciprocal, 2},
     {"minimum", Operation::kMinimum, 2},
     {"select", Operation::kSelect, 3},
@@ -53,6 +55,7 @@ class Reader {
 
   std::string_view word() { return take_until(" \n"); }
   std::string_view rest_of_line() { return take_until("\n"); }
+  bool is_at(std::string_view keyword) const { return rest_.substr(0, keyword.size()) == keyword; }
   bool is_at_end() const { return rest_.empty(); }
 
   template <class Number>
@@ -146,6 +149,10 @@ double apply(const Program::Step& step, const double* slots) {
       return std::tanh(x);
     case Operation::kSqrt:
       return std::sqrt(x);
+    case Operation::kExp:
+      return std::exp(x);
+    case Operation::kLog:
+      return std::log(x);
     case Operation::kReciprocal:
       return std::abs(x) > std::abs(y) ? 1.0 / x : std::numeric_limits<double>::quiet_NaN();
     case Operation::kMinimum:
@@ -187,6 +194,10 @@ Program Program::parse(std::string_view text) {
   for (JointLimits& joint : program.joints_) joint = read_joint(reader);
 
   program.slots_.resize(kInputsPerJoint * count + 1);
+  if (reader.is_at("memory ")) {
+    program.memory_size_ = reader.entry("memory", kMostSteps);
+    program.slots_.resize(program.slots_.size() + 1 + program.memory_size_);
+  }
   for (std::size_t left = reader.entry("constants", kMostSteps); left > 0; --left) {
     program.slots_.push_back(reader.number<double>());
     reader.require(std::isfinite(program.slots_.back()), "a constant is not finite");
@@ -195,7 +206,7 @@ Program Program::parse(std::string_view text) {
     program.steps_.push_back(read_step(reader, program.slots_.size()));
     program.slots_.push_back(0.0);
   }
-  program.output_slots_.resize(kOutputsPerJoint * count);
+  program.output_slots_.resize(kOutputsPerJoint * count + program.memory_size_);
   reader.require(reader.entry("outputs", kAny) == program.output_slots_.size(),
                  "the outputs do not fit the joints");
   for (std::uint32_t& slot : program.output_slots_) slot = reader.slot(program.slots_.size());
@@ -236,6 +247,21 @@ bool Program::evaluate(const Motion& measured, const Motion& target, bool is_flo
   // The margin keeps sums of these results finite too.
   return std::all_of(output_slots_.begin(), output_slots_.end(),
                      [&](std::uint32_t slot) { return std::abs(slots[slot]) < 1e100; });
+}
+
+void Program::remember(double step) {
+  if (memory_size_ == 0) return;
+  const std::size_t step_slot = kInputsPerJoint * joints_.size() + 1;
+  const std::size_t first_output = output_slots_.size() - memory_size_;
+  slots_[step_slot] = step;
+  for (std::size_t i = 0; i < memory_size_; ++i) {
+    slots_[step_slot + 1 + i] = slots_[output_slots_[first_output + i]];
+  }
+}
+
+void Program::forget() {
+  if (memory_size_ == 0) return;
+  std::fill_n(slots_.data() + kInputsPerJoint * joints_.size() + 1, 1 + memory_size_, 0.0);
 }
 
 }  // namespace robodyn_controller

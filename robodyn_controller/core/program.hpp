@@ -62,6 +62,12 @@ class Program {
   bool evaluate(const Motion& measured, const Motion& target, bool is_floating,
                 std::vector<LawOutput>& outputs);
 
+  /// Keep the memory that the last `evaluate` gave, such as that of the gears' friction, and let
+  /// the next ones advance it by `step` seconds. Call it only if those results were finite.
+  void remember(double step);
+  /// Clear the memory, as it is after `parse`.
+  void forget();
+
   /// Empty until a program has been parsed.
   const std::vector<JointLimits>& joints() const { return joints_; }
   /// Whether the feedforward holds the arm's weight.
@@ -82,6 +88,8 @@ class Program {
     kCos,
     kTanh,
     kSqrt,
+    kExp,
+    kLog,
     kReciprocal,
     kMinimum,
     kSelect,
@@ -100,6 +108,7 @@ class Program {
   std::vector<Step> steps_;
   std::vector<double> slots_;
   std::vector<std::uint32_t> output_slots_;
+  std::size_t memory_size_ = 0;
   bool has_gravity_ = false;
   bool is_zero_safe_ = false;
   std::uint32_t checksum_ = 0;

@@ -14,6 +14,7 @@ from robodyn_ros.cli import CommandResult, arguments, plots
 from robodyn_ros.cli.output import print_problems, print_table, rms
 from robodyn_ros.errors import Problem, listing
 from robodyn_ros.estimation.filters import CUTOFF, smooth, without_effort_lag
+from robodyn_ros.estimation.history import History
 from robodyn_ros.logs import Log
 from robodyn_ros.robot import Robot
 
@@ -73,7 +74,7 @@ def _predict(robot: Robot, log: Log, cutoff: float) -> Iterator[_Comparison]:
     robot = log.robot(robot)
     for smoothed in smooth(log, cutoff):
         motion = without_effort_lag(smoothed, robot)
-        predicted = robot.predicted_effort(motion.position, motion.velocity, motion.acceleration)
+        predicted = History(log, motion, cutoff).predicted_effort(robot)
         yield _Comparison(motion.time, motion.effort[:, used], predicted[:, used])
 
 

@@ -103,7 +103,12 @@ def _write_urdf(args: argparse.Namespace, model: Model) -> list[Problem]:
     if args.with_payloads:
         loaded = {name: model.links[name] + payload for name, payload in model.payloads.items()}
         model = replace(model, links={**model.links, **loaded}, payloads={})
-    write_atomically(args.output, updated_urdf(original, model))
+    # A URDF knows one dry friction: that of a gear which slides without a load.
+    sliding = {
+        name: joint.with_values(friction=joint.friction + joint.presliding + joint.hysteresis)
+        for name, joint in model.joints.items()
+    }
+    write_atomically(args.output, updated_urdf(original, replace(model, joints=sliding)))
     left_out = _left_out(model, arguments.load_robot(args, calibrated=False).model)
     return [Problem('export.left_out', 'warning', message) for message in left_out]
 

@@ -12,10 +12,11 @@ from robodyn_ros._util.optional import require
 from robodyn_ros.cli import plots
 from robodyn_ros.cli.output import rms
 from robodyn_ros.estimation.filters import smooth, without_effort_lag
+from robodyn_ros.estimation.history import History
 from robodyn_ros.estimation.identification import Identification
 from robodyn_ros.estimation.identification.conversion import calibrated
 from robodyn_ros.logs import Log
-from robodyn_ros.model.drive import REGRESSOR_FIELDS, fields_of
+from robodyn_ros.model.drive import REGRESSOR_FIELDS, fields_of, in_use
 from robodyn_ros.robot import Robot
 
 _PLOTTED_SECONDS = 60.0
@@ -24,10 +25,10 @@ _GROUPS = {
     'mass': ('mass',),
     'centre of mass': ('mx', 'my', 'mz'),
     'inertia': ('ixx', 'ixy', 'ixz', 'iyy', 'iyz', 'izz'),
-    **{name.replace('_', ' '): (name,) for name in REGRESSOR_FIELDS},
+    **{name.replace('_', ' '): (name,) for name in in_use(REGRESSOR_FIELDS, False)},
     'offset': ('offset',),
 }
-_SHOWN_FIELDS = [*fields_of('inertia', 'damping', 'friction'), 'offset', 'scale']
+_DRIVE_FIELDS = fields_of('inertia', 'damping', 'friction')
 
 
 def error_table(found: Identification) -> tuple[list[str], list[list[object]]]:
@@ -88,8 +89,9 @@ def page(
     template = environment.get_template(name, globals=more)
     after = calibrated(robot, found.calibration)
     error_header, error_rows = error_table(found)
+    fields = [*in_use(_DRIVE_FIELDS, after.model.tree.has_gear_terms), 'offset', 'scale']
     drives = [
-        [name, *(getattr(after.model.joints[name], key) for key in _SHOWN_FIELDS)]
+        [name, *(getattr(after.model.joints[name], key) for key in fields)]
         for name in found.calibration.joints
     ]
     html: str = template.render(
@@ -97,7 +99,7 @@ def page(
         problems=[*(problem for log in logs for problem in log.problems), *found.problems],
         picture=_plot(robot, None if found.declined else after, shown, found.cutoff),
         error_header=error_header, error_rows=error_rows, groups=_GROUPS, seen=seen,
-        drives=drives, drive_fields=_SHOWN_FIELDS, distance=math.dist,
+        drives=drives, drive_fields=fields, distance=math.dist,
     )  # fmt: skip
     return html
 
@@ -110,11 +112,11 @@ def _plot(before: Robot, after: Robot | None, log: Log, cutoff: float) -> str:
     whole = log[first:last].with_moving_others()
     motion = max(smooth(whole, cutoff, thin=True), key=len)  # A faster part has finer gaps.
     motion = without_effort_lag(motion, whole.robot(before))
-    state = motion.position, motion.velocity, motion.acceleration
+    history = History(whole, motion, cutoff)
     curves = [('measured', motion.effort, {'color': '#b4b8be', 'linewidth': 3.0})]
     for label, robot, colour in (('before', before, plots.ORANGE), ('after', after, plots.BLUE)):
         if robot is not None:
-            curves.append((label, whole.robot(robot).predicted_effort(*state), {'color': colour}))
+            curves.append((label, history.predicted_effort(whole.robot(robot)), {'color': colour}))
     figure, axes = plots.panels(log.joints)
     time = motion.time - plots.time_origin(axes, motion.time[0])
     for index, panel in enumerate(axes):

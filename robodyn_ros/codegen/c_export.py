@@ -18,6 +18,13 @@ _FUNCTIONS = {
     'gravity_torque': ('tau', 'The torques that hold the robot against gravity.'),
     'mass_matrix': ('matrix', 'The mass matrix, by rows.'),
 }
+# Only for a robot whose gears have a memory: two states for each drive, which the caller keeps.
+_MEMORY_FUNCTIONS = {
+    'settled_memory': ('memory', 'The memory of the gears to start from, if no history is known.'),
+    'moved_memory': ('next', 'The memory after the joints have moved by `travel`.'),
+    'planned_memory': ('next', 'For feedforward: the memory after `step` s of the reference.'),
+    'memory_torque': ('tau', 'What the memory adds to the inverse dynamics.'),
+}
 
 _PRELUDE = """#define RESTRICT
 #define SPREAD(value) (value)
@@ -35,6 +42,8 @@ _PRELUDE_NAMES = rf'\b(RESTRICT|SPREAD|INLINE|NOINLINE|real|op_({"|".join(FUNCTI
 
 def standalone_c(model: Model, name: str, is_header: bool) -> str:
     """Write inverse and forward dynamics, the gravity torque and the mass matrix as C.
+
+    A robot with gear terms also gets the functions that follow its gears' memory.
 
     Args:
         model: The robot. Its present inertias, friction and gravity become constants.
@@ -55,8 +64,9 @@ def standalone_c(model: Model, name: str, is_header: bool) -> str:
     if not prefix[:1].isalpha():
         prefix = f'robot_{prefix}'
     linkage = 'static inline ' if is_header else ''
+    functions = [*_FUNCTIONS, *(_MEMORY_FUNCTIONS if tree.has_gear_terms else ())]
     declarations, definitions = zip(
-        *(_function(model, prefix, function, linkage) for function in _FUNCTIONS), strict=True
+        *(_function(model, prefix, function, linkage) for function in functions), strict=True
     )
     private = '\n'.join([_PRELUDE, c_functions(is_vector=False), *definitions])
     names = ', '.join(map(_string_literal, model.coordinates))
@@ -80,7 +90,7 @@ def _function(model: Model, prefix: str, function: str, linkage: str) -> tuple[s
     """Return the declaration and the definition of one of `_FUNCTIONS`."""
     kernel = kernel_for(model.tree, function)
     program = kernel.program
-    result, comment = _FUNCTIONS[function]
+    result, comment = (_FUNCTIONS | _MEMORY_FUNCTIONS)[function]
     inputs = ', '.join(f'const double {name}[{size}]' for name, size in program.inputs.items())
     output = f'double {result}[{math.prod(program.shape)}]'
     signature = f'{linkage}void {prefix}_{function}({inputs}, {output})'

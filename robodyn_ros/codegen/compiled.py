@@ -121,7 +121,7 @@ class Kernels(dict[str | tuple[str, str], Callable[..., Array]]):
         # Not a method: a cycle through a native call would never be collected.
         explain = functools.partial(_explain, self._model, prescribed)
         kernel = kernel_for(self._model.tree, name, *variant)
-        takes_q = 'q' in kernel.program.inputs
+        takes_q = next(iter(kernel.program.inputs)) == 'q'
         bound = BoundKernel(kernel, parameters, self._backend, explain if takes_q else None)
         self.is_native &= bound.is_native
         return bound

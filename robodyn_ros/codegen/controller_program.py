@@ -6,12 +6,14 @@ The same text goes into a file and onto a topic. robodyn_controller/core/program
     has_gravity 1
     safe_output_is_zero 0
     joints 2            then for each: "continuous", and the fields of JointGuards
+    memory 4            only for a robot with gear terms
     constants 130       then one number a line
     steps 412           then one a line: an operation, and the slots of its operands
     outputs 8           then the slot of each result of control_law
     checksum 40311762   the CRC-32 of all that comes before this line
 
 The first slots are the inputs: q, v, q*, v* and a* for every joint, and whether the arm floats.
+With a memory, the cycle's length and that memory follow, and the last outputs are its next values.
 A payload, gravity, a gain or a link's mass changes only the constants.
 """
 
@@ -86,6 +88,7 @@ def controller_program(
         f'has_gravity {"gravity" in shape.terms:d}',
         f'safe_output_is_zero {is_zero_safe:d}',
         *_section('joints', [_joint_line(joint) for joint in guards]),
+        *([f'memory {model.tree.memory_size}'] if model.tree.memory_size else []),
         *_section('constants', constants),
         *_section('steps', [' '.join([name, *map(str, slots)]) for name, slots in flat.steps]),
         *_section('outputs', flat.outputs),
@@ -115,13 +118,15 @@ def _traced(tree: Tree, shape: LawShape) -> tuple[Kernel, FlatProgram]:
     nv = tree.nv
 
     def function(parameters: Scalars, *arguments: Scalars) -> Scalars:
-        q, v, wanted_q, wanted_v, wanted_a, (floating,) = arguments
+        q, v, wanted_q, wanted_v, wanted_a, (floating,), *history = arguments
         kp, kd, damping = (parameters[count + i * nv : count + (i + 1) * nv] for i in range(3))
         gains = LawGains(kp, kd, damping, friction_scale=parameters[-1])
         mechanism = Mechanism.unpack(tree, parameters)
         target = (wanted_q, wanted_v, wanted_a)
-        return control_law(mechanism, shape, gains, (q, v), target, floating)
+        return control_law(mechanism, shape, gains, (q, v), target, floating, *history)
 
     inputs = dict.fromkeys(('q', 'v', 'q*', 'v*', 'a*'), nv) | {'floating': 1}
-    program = trace(function, count + 3 * nv + 1, inputs, (4, nv))
+    if tree.memory_size:
+        inputs['history'] = 1 + tree.memory_size
+    program = trace(function, count + 3 * nv + 1, inputs, (4 * nv + tree.memory_size,))
     return Kernel(program), flatten(program)

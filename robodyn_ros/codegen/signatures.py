@@ -2,18 +2,26 @@
 
 import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from robodyn_ros.dynamics import centroidal, crba, energy, forward, frames, regressor, rnea
+from robodyn_ros.dynamics import (
+    centroidal,
+    crba,
+    energy,
+    forward,
+    frames,
+    hysteresis,
+    regressor,
+    rnea,
+)
+from robodyn_ros.dynamics.friction import drive_torques
 from robodyn_ros.dynamics.inverse_kinematics import IkProblem, IkSearch, IkValues
 from robodyn_ros.dynamics.manifold import position_rates
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.scalars import Scalars
-from robodyn_ros.dynamics.vectors import Vector
 from robodyn_ros.kernels.derivatives import jacobian, rates_of
 from robodyn_ros.kernels.symbols import subroutine
 from robodyn_ros.model.tree import Tree
@@ -69,10 +77,13 @@ def _torque_rate(
     return rates_of(rnea.inverse_dynamics(mechanism, q, v, a), [*q, *v, *a], rates)
 
 
-def _inertial_torque(mechanism: Mechanism, q: Scalars, a: Scalars) -> Scalars:
-    """M(q) a."""
-    weightless = replace(mechanism, gravity=Vector()).with_scaled_drives(spring=0.0)
-    return rnea.inverse_dynamics(weightless, q, [0.0] * mechanism.tree.nv, a)
+def _losses(mechanism: Mechanism, q: Scalars, v: Scalars) -> Scalars:
+    """Damping and friction alone."""
+    return drive_torques(mechanism.with_scaled_drives(spring=0.0), q, v, [0.0] * mechanism.tree.nv)
+
+
+def _planned_memory(mechanism: Mechanism, memory: Scalars, v: Scalars, step: Scalars) -> Scalars:
+    return hysteresis.planned_memory(mechanism, memory, v, *step)
 
 
 def _center_of_mass_jacobian(mechanism: Mechanism, q: Scalars) -> Scalars:
@@ -158,8 +169,10 @@ def _fixed(tree: Tree) -> dict[str, Algorithm]:
     q = {'q': tree.nq}
     state = q | {'v': nv}
     motion = state | {'a': nv}
-    columns = len(regressor.COLUMNS) * len(tree.bodies)
+    columns = len(regressor.column_names(tree)) * len(tree.bodies)
     wrenches = {'wrenches': 6 * (len(tree.bodies) + 1)}
+    memory = {'memory': tree.memory_size}
+    remembered = (tree.memory_size,)
     link = frames.link_parameter_count(tree)
     jacobian_rate = frames.jacobian_derivative
     return {
@@ -171,12 +184,18 @@ def _fixed(tree: Tree) -> dict[str, Algorithm]:
         'forward_dynamics': Algorithm(forward.forward_dynamics, state | {'tau': nv}, (nv,)),
         'derivatives': Algorithm(_torque_derivatives, motion, (3, nv, nv)),
         'derivatives_column': Algorithm(_torque_rate, motion | {'change': 3 * nv}, (nv,)),
-        'mass_matrix_column': Algorithm(_inertial_torque, q | {'a': nv}, (nv,)),
+        'mass_matrix_column': Algorithm(rnea.inertial_torque, q | {'a': nv}, (nv,)),
         'regressor': Algorithm(regressor.regressor, motion, (nv, columns)),
         'gravity_torque': Algorithm(rnea.gravity_torque, q, (nv,)),
         'wrench_torque': Algorithm(rnea.wrench_torque, q | wrenches, (nv,)),
         'mass_matrix': Algorithm(lambda *given: _flat(crba.mass_matrix(*given)), q, (nv, nv)),
         'energy': Algorithm(energy.energy, state, (3,)),
+        'losses': Algorithm(_losses, state, (nv,)),
+        'settled_memory': Algorithm(hysteresis.settled_memory, {'v': nv}, remembered),
+        'moved_memory': Algorithm(hysteresis.moved_memory, memory | {'travel': nv}, remembered),
+        'planned_memory': Algorithm(_planned_memory, memory | {'v': nv, 'step': 1}, remembered),
+        'memory_torque': Algorithm(hysteresis.memory_torque, memory | state, (nv,)),
+        'memory_energy': Algorithm(hysteresis.memory_energy, memory | q, (1,)),
         'center_of_mass': Algorithm(centroidal.center_of_mass, q, (3,)),
         'center_of_mass_jacobian': Algorithm(_center_of_mass_jacobian, q, (3, nv)),
         'momentum': Algorithm(centroidal.momentum, state, (6,)),

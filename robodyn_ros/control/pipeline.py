@@ -9,6 +9,7 @@ from robodyn_ros.control import sources
 from robodyn_ros.control.arm import Arm, Vector
 from robodyn_ros.control.commander import Commander, Phase
 from robodyn_ros.control.course import Course
+from robodyn_ros.control.gear_memory import GearMemory
 from robodyn_ros.control.joint_states import ArmState, JointStateMessage, StateTracker
 from robodyn_ros.control.modes.floating import Float
 from robodyn_ros.control.modes.mode import Mode, Reference
@@ -60,6 +61,7 @@ class Pipeline:
         self.stops = 0
         self.peak_kinetic_energy = 0.0
         self._last_tick = math.nan
+        self._gears = GearMemory()
 
     @property
     def tracker(self) -> StateTracker:
@@ -255,7 +257,7 @@ class Pipeline:
         output = wanted = None
         try:
             if state := trusted or reported:
-                output, wanted = self._evaluate(trusted, reported or state)
+                output, wanted = self._evaluate(trusted, reported or state, elapsed)
         except RobodynError as error:
             self.reporter.log('error', f'no torque for this state: {error}')
             self.supervisor.abort('the state gives no torque')
@@ -267,7 +269,7 @@ class Pipeline:
         return self.commander.command(self.arm, state, wanted, elapsed) if state else None
 
     def _evaluate(
-        self, trusted: ArmState | None, state: ArmState
+        self, trusted: ArmState | None, state: ArmState, elapsed: float
     ) -> tuple[ModelOutput, Vector | None]:
         """The output for the reported `state`, and the torque to command for the trusted one."""
         arm = self.arm
@@ -277,10 +279,13 @@ class Pipeline:
         commanded = trusted if self.commander.is_active else None
         reference = self.supervisor.reference(arm, commanded, self.now)
         mode = self.supervisor.mode
-        torque = mode.feedforward(arm, state, reference)
+        self._gears.advance(arm, commanded or state, reference, elapsed)
+        torque = self._gears.added_to(mode.feedforward(arm, state, reference))
         wanted = None
         if commanded:
-            wanted = torque if commanded is state else mode.feedforward(arm, commanded, reference)
+            wanted = torque
+            if commanded is not state:
+                wanted = self._gears.added_to(mode.feedforward(arm, commanded, reference))
             wanted = self._with_feedback(commanded, reference, wanted)
         energy = arm.robot.energy(state.position, arm.padded(state.velocity))
         self.peak_kinetic_energy = max(self.peak_kinetic_energy, energy.kinetic)

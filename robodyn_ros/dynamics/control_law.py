@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from robodyn_ros.dynamics.friction import drive_torques
+from robodyn_ros.dynamics.hysteresis import planned_memory
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.rnea import inverse_dynamics
 from robodyn_ros.dynamics.scalars import Scalar, Scalars
@@ -46,6 +47,7 @@ def control_law(
     measured: tuple[Scalars, Scalars],
     target: tuple[Scalars, Scalars, Scalars],
     floating: Scalar,
+    history: Scalars = (),
 ) -> list[Scalar]:
     """Compute one cycle's torques.
 
@@ -60,9 +62,12 @@ def control_law(
         target: q*, v* and a*. On a continuous joint, q* is within half a turn of q.
         floating: One while the arm floats, and else zero. A floating arm has no stiffness, and no
             Coriolis term, which would keep it coasting.
+        history: For a robot with gear terms, the cycle's length in s, and then the gears' memory
+            of the target's motion before it. Without it, they count as settled into that motion.
 
     Returns:
         The feedforward and the feedback in N·m or N, then the kp and the kd in force: 4 nv values.
+        The memory after this cycle follows, if there is a history.
     """
     q, v = measured
     wanted_q, wanted_v, wanted_a = target
@@ -72,6 +77,11 @@ def control_law(
     model_v = wanted_v if shape.at_target else [driven * speed for speed in v]
 
     chosen = mechanism.with_scaled_drives(**{x: 0.0 for x in DRIVE_TERMS if x not in shape.terms})
+    # Gravity loads the gears even where it is left out of the feedforward.
+    lossy = chosen.with_scaled_drives(friction=gains.friction_scale, spring=0.0)
+    if history:
+        step, *memory = history
+        lossy = replace(lossy, memory=planned_memory(lossy, memory, wanted_v, step))
     if 'gravity' not in shape.terms:
         chosen = replace(chosen, gravity=Vector())
     lossless = inverse_dynamics(
@@ -81,7 +91,6 @@ def control_law(
         wanted_a if 'inertia' in shape.terms else rest,
     )
     # At the measured velocity, damping and friction terms would be positive feedback.
-    lossy = chosen.with_scaled_drives(friction=gains.friction_scale, spring=0.0)
     losses = drive_torques(lossy, model_q, wanted_v, rest)
 
     joints = range(len(v))
@@ -89,4 +98,4 @@ def control_law(
     kp = [driven * gains.kp[i] for i in joints]
     kd = [driven * gains.kd[i] + floating * gains.float_damping[i] for i in joints]
     feedback = [kp[i] * (wanted_q[i] - q[i]) + kd[i] * (wanted_v[i] - v[i]) for i in joints]
-    return [*feedforward, *feedback, *kp, *kd]
+    return [*feedforward, *feedback, *kp, *kd, *lossy.memory]

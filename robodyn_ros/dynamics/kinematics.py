@@ -3,7 +3,7 @@
 from robodyn_ros.dynamics.joints import JOINT_TYPES
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.scalars import Scalar, Scalars
-from robodyn_ros.dynamics.spatial import Motion, Transform
+from robodyn_ros.dynamics.spatial import Force, Motion, Transform
 from robodyn_ros.model.tree import Body, Ratios, Tree
 
 
@@ -84,3 +84,23 @@ def body_velocities(tree: Tree, relative: list[Transform], v: Scalars) -> list[M
         carried = relative[body.index].motion_to_child(velocities[body.parent])
         velocities.append(carried + joint_motion(body, v))
     return velocities
+
+
+def joint_torques(tree: Tree, relative: list[Transform], forces: list[Force]) -> list[Scalar]:
+    """Run the inward pass: each joint carries the forces on all the bodies beyond it.
+
+    Args:
+        tree: The robot's bodies and joints.
+        relative: By body index, its pose in its parent, from `relative_poses`.
+        forces: By body index, a force in that body's frame.
+
+    Returns:
+        Torques in N·m or N, length nv.
+    """
+    carried = list(forces)
+    torques = [0.0] * tree.nv
+    for body in reversed(tree.bodies):
+        for coordinate, motion in joint_columns(body):
+            torques[coordinate] += motion.dot(carried[body.index])
+        carried[body.parent] += relative[body.index].force_to_parent(carried[body.index])
+    return torques

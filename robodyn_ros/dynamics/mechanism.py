@@ -9,7 +9,7 @@ from robodyn_ros.dynamics.inertias import RigidInertia
 from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.dynamics.spatial import Transform
 from robodyn_ros.dynamics.vectors import Vector
-from robodyn_ros.model.drive import TORQUE_FIELDS, Drive
+from robodyn_ros.model.drive import TORQUE_FIELDS, Drive, in_use
 from robodyn_ros.model.model import Model
 from robodyn_ros.model.tree import Tree
 
@@ -24,7 +24,8 @@ class Mechanism:
         base: The root's pose in the world.
         inertias: By body index, the root first, each in its body's frame.
         positions_at_zero: By body index, its joint's position in rad or m while q is zero.
-        drives: By body index. Only their `TORQUE_FIELDS` are set.
+        drives: By body index. Only their `TORQUE_FIELDS` that are in use are set.
+        memory: The friction's two states for each of `Tree.drives`, or nothing without a history.
     """
 
     tree: Tree
@@ -33,6 +34,7 @@ class Mechanism:
     inertias: list[RigidInertia]
     positions_at_zero: dict[int, Scalar]
     drives: dict[int, Drive]
+    memory: Scalars = ()
 
     @classmethod
     def unpack(cls, tree: Tree, parameters: Scalars) -> Mechanism:
@@ -44,7 +46,8 @@ class Mechanism:
         inertias = list(map(RigidInertia.from_parameters, rows))
         indices = [body.index for body in tree.bodies]
         positions = {index: next(remaining) for index in indices}
-        drives = {i: Drive(**{name: next(remaining) for name in TORQUE_FIELDS}) for i in indices}
+        names = in_use(TORQUE_FIELDS, tree.has_gear_terms)
+        drives = {i: Drive(**{name: next(remaining) for name in names}) for i in indices}
         return cls(tree, gravity, base, inertias, positions, drives)
 
     def with_scaled_drives(self, **factors: float) -> Mechanism:
@@ -62,10 +65,13 @@ def pack(model: Model) -> list[float]:
     bodies = model.tree.bodies
     values = [*model.gravity, *model.base[:3].ravel(), *model.body_inertias().ravel()]
     values += [model.position_at_zero(body) for body in bodies]
-    values += [getattr(x, name) for x in map(model.joint_of, bodies) for name in TORQUE_FIELDS]
+    names = in_use(TORQUE_FIELDS, model.tree.has_gear_terms)
+    values += [getattr(x, name) for x in map(model.joint_of, bodies) for name in names]
     return [float(value) for value in values]
 
 
 def parameter_count(tree: Tree) -> int:
     """Return the length of what `pack` gives for a model with this tree."""
-    return 3 + 12 + 10 + (10 + 1 + len(TORQUE_FIELDS)) * len(tree.bodies)
+    return (
+        3 + 12 + 10 + (10 + 1 + len(in_use(TORQUE_FIELDS, tree.has_gear_terms))) * len(tree.bodies)
+    )

@@ -1,17 +1,17 @@
 """Inverse dynamics by the recursive Newton-Euler algorithm: tau = M(q) a + C(q, v) v + g(q)."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from robodyn_ros.dynamics.friction import drive_torques
 from robodyn_ros.dynamics.inertias import RigidInertia
-from robodyn_ros.dynamics.kinematics import joint_columns, joint_motion, relative_poses
+from robodyn_ros.dynamics.kinematics import joint_motion, joint_torques, relative_poses
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.regrouping import regrouped_inertias
 from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.dynamics.spatial import Force, Transform
 from robodyn_ros.dynamics.vectors import Matrix, Vector
-from robodyn_ros.model.tree import Tree
 
 
 class BodyMotion(NamedTuple):
@@ -64,6 +64,12 @@ def gravity_torque(mechanism: Mechanism, q: Scalars) -> list[Scalar]:
     rest = [0.0] * mechanism.tree.nv
     relative = relative_poses(mechanism, q)
     return joint_torques(mechanism.tree, relative, net_forces(mechanism, relative, rest, rest))
+
+
+def inertial_torque(mechanism: Mechanism, q: Scalars, a: Scalars) -> list[Scalar]:
+    """Compute M(q) a in N·m or N, with rotor inertia, for positions q and accelerations a."""
+    weightless = replace(mechanism, gravity=Vector()).with_scaled_drives(spring=0.0)
+    return inverse_dynamics(weightless, q, [0.0] * mechanism.tree.nv, a)
 
 
 def wrench_torque(mechanism: Mechanism, q: Scalars, wrenches: Scalars) -> list[Scalar]:
@@ -155,23 +161,3 @@ def net_forces(
     """
     motions = body_motions(mechanism, relative, v, a)
     return list(map(net_force, regrouped_inertias(mechanism), motions))
-
-
-def joint_torques(tree: Tree, relative: list[Transform], forces: list[Force]) -> list[Scalar]:
-    """Run the inward pass: each joint carries the forces on all the bodies beyond it.
-
-    Args:
-        tree: The robot's bodies and joints.
-        relative: By body index, its pose in its parent, from `relative_poses`.
-        forces: By body index, a force in that body's frame.
-
-    Returns:
-        Torques in N·m or N, length nv.
-    """
-    carried = list(forces)
-    torques = [0.0] * tree.nv
-    for body in reversed(tree.bodies):
-        for coordinate, motion in joint_columns(body):
-            torques[coordinate] += motion.dot(carried[body.index])
-        carried[body.parent] += relative[body.index].force_to_parent(carried[body.index])
-    return torques

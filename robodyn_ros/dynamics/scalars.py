@@ -25,6 +25,14 @@ def sqrt(x: Any) -> Scalar:
     return math.sqrt(x) if isinstance(x, float) else np.sqrt(x)
 
 
+def power(base: Any, exponent: Any) -> Scalar:
+    """Return base ** exponent, for a positive base. An exponent of plain zero costs nothing."""
+    if isinstance(exponent, float) and exponent == 0.0:
+        return 1.0
+    result: Scalar = np.exp(exponent * np.log(base))
+    return result
+
+
 def minimum(x: Any, ceiling: Any) -> Scalar:
     """Return the smaller of the two. An x that is NaN stays NaN."""
     if isinstance(x, float) and isinstance(ceiling, float):

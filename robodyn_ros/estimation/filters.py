@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -114,10 +115,17 @@ def low_pass(values: Array, step: float, cutoff: float) -> Array:
         The filtered values, in the same shape and unit.
     """
     signal = require('scipy.signal', 'filtering a log')
-    sections = signal.butter(_ORDER, 2 * min(cutoff * step, _HIGHEST_CUTOFF), output='sos')
+    sections = _butterworth(min(cutoff * step, _HIGHEST_CUTOFF))
     # SciPy pads by 15 samples, too few for the filter to settle in a fast log.
     padding = min(max(round(2 / (cutoff * step)), 15), len(values) - 1)
     return np.asarray(signal.sosfiltfilt(sections, values, axis=0, padlen=padding))
+
+
+@lru_cache(maxsize=16)
+def _butterworth(cutoff: float) -> Array:
+    """The cutoff is a share of the sample rate. Designing the filter takes longer than using it."""
+    signal = require('scipy.signal', 'filtering a log')
+    return np.asarray(signal.butter(_ORDER, 2 * cutoff, output='sos'))
 
 
 def _smooth(log: Log, step: float, cutoff: float, trim: float, thin: bool) -> SmoothMotion:

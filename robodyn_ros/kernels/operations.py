@@ -50,6 +50,8 @@ OPERATIONS = {
     'cos': Operation(1, math.cos, np.cos, 'cos({0})', lambda _, x, dx: -x.sin() * dx),
     'tanh': Operation(1, math.tanh, np.tanh, 'tanh({0})', lambda f, x, dx: (1.0 - f * f) * dx),
     'sqrt': Operation(1, math.sqrt, np.sqrt, 'sqrt({0})', lambda f, x, dx: 0.5 * dx / f),
+    'exp': Operation(1, math.exp, np.exp, 'exp({0})', lambda f, x, dx: f * dx),
+    'log': Operation(1, math.log, np.log, 'log({0})', lambda _, x, dx: dx / x),
     'reciprocal': Operation(
         arity=2,
         on_floats=lambda x, floor: 1.0 / x if abs(x) > abs(floor) else math.nan,

@@ -181,6 +181,14 @@ class Symbol:
         """Record the square root, which is NaN below zero."""
         return self.graph.apply('sqrt', self)
 
+    def exp(self) -> Symbol:
+        """Record the exponential."""
+        return self.graph.apply('exp', self)
+
+    def log(self) -> Symbol:
+        """Record the natural logarithm, which is NaN below zero."""
+        return self.graph.apply('log', self)
+
     @staticmethod
     def minimum(value: Symbol | float, ceiling: Symbol | float) -> Symbol:
         """Record the smaller of the two. If either is NaN, the result is `value`."""

@@ -16,12 +16,14 @@ from robodyn_ros._util.text import decode, parse_number
 from robodyn_ros.errors import CalibrationError, unknown
 from robodyn_ros.model.drive import DRIVE_FIELDS
 from robodyn_ros.model.inertia import Inertia, entries_of_tensor, tensor_from_entries
-from robodyn_ros.model.joints import BANDS, THRESHOLD_COEFFICIENTS
+from robodyn_ros.model.joints import BANDS, GEAR_ALLOWANCES, THRESHOLD_COEFFICIENTS
 from robodyn_ros.model.model import Model
 
-FORMAT = 1
+FORMAT = 2
+"""The newest format. It adds the gear terms and their part in collision detection to format 1."""
 _MOST_BYTES = 2_000_000
 _INERTIAL_SIZES = {'mass': 1, 'com': 3, 'inertia': 6}
+_DETECTOR_LIMITS = {'wait': 1.0, 'drift': 1.0}
 
 _Section = Mapping[str, Mapping[str, Any]]
 
@@ -36,7 +38,8 @@ class Calibration:
         payloads: The same keys, for a load that the link carries.
         joints: By joint name, any of the fields of `Drive`.
         coupling: By joint name, the ratio at which each other joint also turns its drive.
-        collision: By joint name and band, the `THRESHOLD_COEFFICIENTS`.
+        collision: By joint name and band, the `THRESHOLD_COEFFICIENTS` and any `GEAR_ALLOWANCES`.
+            A joint may also have a `wait` in s, and a `drift` as a share of its friction.
     """
 
     links: _Section = field(default_factory=dict)
@@ -64,14 +67,14 @@ class Calibration:
         """Check a file's content, as nested dictionaries whose numbers may still be text.
 
         Raises:
-            CalibrationError: The format is not `FORMAT`, a key is unknown, or a value is not a
+            CalibrationError: The format is unknown, a key is unknown, or a value is not a
                 finite number within its bounds. The message says where.
         """
         # The format goes first: a newer file is expected to hold keys that are unknown here.
         version = _number('format', _mapping('the file', content).get('format', FORMAT))
-        if version != FORMAT:
+        if version not in range(1, FORMAT + 1):
             advice = ': upgrade robodyn_ros to read it' if version > FORMAT else ''
-            raise CalibrationError(f'format {version:g} is not format {FORMAT}{advice}')
+            raise CalibrationError(f'format {version:g} is not format 1 or {FORMAT}{advice}')
         sections = _mapping('the file', content, ('format', *_READERS))
         tables = {}
         for section, read in _READERS.items():
@@ -80,12 +83,20 @@ class Calibration:
         return cls(**tables)
 
     def to_mapping(self) -> dict[str, Any]:
-        """Return what `from_mapping` takes, with the format and without empty sections."""
-        content: dict[str, Any] = {'format': FORMAT}
+        """Return what `from_mapping` takes, in the oldest format that can hold it."""
+        content: dict[str, Any] = {'format': 2 if self._has_gear_keys() else 1}
         for section, table in vars(self).items():
             if table:
                 content[section] = {name: dict(entry) for name, entry in table.items()}
         return content
+
+    def _has_gear_keys(self) -> bool:
+        keys = {key for values in self.joints.values() for key in values}
+        entries = [entry for bands in self.collision.values() for entry in bands.items()]
+        return any(DRIVE_FIELDS[key].of_gear for key in keys & DRIVE_FIELDS.keys()) or any(
+            key in _DETECTOR_LIMITS or np.size(value) > len(THRESHOLD_COEFFICIENTS)
+            for key, value in entries
+        )
 
     def save(self, path: str | os.PathLike[str], comment: str = '') -> None:
         """Write the whole file or nothing.
@@ -134,8 +145,9 @@ class Calibration:
                 raise CalibrationError(f'calibration: coupling.{name} couples a joint to itself')
             joints[name] = replace(joints[name], coupling=dict(ratios))
         for name, bands in self.collision.items():
-            thresholds = {band: tuple(values) for band, values in bands.items()}
-            joints[name] = replace(joints[name], thresholds=thresholds)
+            thresholds = {band: tuple(values) for band, values in bands.items() if band in BANDS}
+            settings = {key: bands.get(key, 0.0) for key in _DETECTOR_LIMITS}
+            joints[name] = replace(joints[name], thresholds=thresholds, **settings)
         payloads = {name: _updated(Inertia(), values) for name, values in self.payloads.items()}
         for name, payload in payloads.items():
             if defect := payload.defect():
@@ -248,20 +260,30 @@ def _ratios(place: str, entry: object) -> dict[str, Any]:
     return {name: _number(f'{place}.{name}', x) for name, x in _mapping(place, entry).items()}
 
 
-def _thresholds(place: str, entry: object) -> dict[str, Any]:
+def _collision_values(place: str, entry: object) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for key, value in _mapping(place, entry, (*BANDS, *_DETECTOR_LIMITS)).items():
+        if key in BANDS:
+            values[key] = _threshold(f'{place}.{key}', value)
+            continue
+        values[key] = _number(f'{place}.{key}', value)
+        if not 0.0 <= values[key] <= _DETECTOR_LIMITS[key]:
+            raise CalibrationError(f'{place}.{key} must be from 0 to {_DETECTOR_LIMITS[key]:g}')
+    return values
+
+
+def _threshold(place: str, value: object) -> list[float]:
     """One number stands for a threshold that never widens."""
-    bands = {}
     count = len(THRESHOLD_COEFFICIENTS)
-    for band, value in _mapping(place, entry, BANDS).items():
-        given = value if isinstance(value, list | tuple) else [value] + [0] * (count - 1)
-        numbers = [_number(f'{place}.{band}', number) for number in given]
-        if len(numbers) != count or numbers[0] <= 0.0 or min(numbers) < 0.0:
-            raise CalibrationError(
-                f'{place}.{band} must be a number above zero, or '
-                f'[{", ".join(THRESHOLD_COEFFICIENTS)}] with a base above zero and nothing negative'
-            )
-        bands[band] = numbers
-    return bands
+    given = value if isinstance(value, list | tuple) else [value] + [0] * (count - 1)
+    numbers = [_number(place, number) for number in given]
+    has_length = len(numbers) in (count, count + len(GEAR_ALLOWANCES))
+    if not has_length or numbers[0] <= 0.0 or min(numbers) < 0.0:
+        raise CalibrationError(
+            f'{place} must be a number above zero, or [{", ".join(THRESHOLD_COEFFICIENTS)}] with a '
+            f'base above zero and nothing negative; {" and ".join(GEAR_ALLOWANCES)} may follow'
+        )
+    return numbers
 
 
 _READERS = {
@@ -269,7 +291,7 @@ _READERS = {
     'payloads': _inertial,
     'joints': _joint_values,
     'coupling': _ratios,
-    'collision': _thresholds,
+    'collision': _collision_values,
 }
 
 

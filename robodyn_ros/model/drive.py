@@ -25,6 +25,8 @@ class DriveField(NamedTuple):
         term: The one of `DRIVE_TERMS` that it shapes, or None if it describes a sensor.
         linear: Whether it is a coefficient: the torque is linear in it, and zero switches its
             part of the torque off.
+        of_gear: Whether it is one of the gear terms. A robot that has none gets kernels without
+            them, and a calibration file needs format 2 to hold one.
     """
 
     unit: str
@@ -32,14 +34,19 @@ class DriveField(NamedTuple):
     bound: Literal['any', 'not negative', 'not zero', 'positive'] = 'any'
     term: str | None = None
     linear: bool = False
+    of_gear: bool = False
 
 
 def _declare(default: float, unit: str, description: str, **traits: Any) -> Any:
     return field(default=default, metadata={'drive': DriveField(unit, description, **traits)})
 
 
-def _coefficient(unit: str, description: str, term: str) -> Any:
-    return _declare(0.0, unit, description, bound='not negative', term=term, linear=True)
+def _coefficient(unit: str, description: str, term: str, **traits: Any) -> Any:
+    return _declare(0.0, unit, description, bound='not negative', term=term, linear=True, **traits)
+
+
+def _gear_shape(default: float, unit: str, description: str, term: str) -> Any:
+    return _declare(default, unit, description, bound='positive', term=term, of_gear=True)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -56,6 +63,14 @@ class Drive:
     friction_speed: float = _declare(
         0.01, 'rad/s', 'speed over which friction reverses', bound='positive', term='friction'
     )
+    damping_exponent: float = _gear_shape(1.0, '1', 'power of the speed in damping', 'damping')
+    presliding: float = _coefficient(
+        'N·m', 'friction with a short memory', 'friction', of_gear=True
+    )
+    presliding_travel: float = _gear_shape(2e-4, 'rad', 'travel that builds it up', 'friction')
+    hysteresis: float = _coefficient('N·m', 'friction with a long memory', 'friction', of_gear=True)
+    hysteresis_travel: float = _gear_shape(5e-3, 'rad', 'travel that builds it up', 'friction')
+    load_friction: float = _coefficient('1', 'friction per gravity load', 'friction', of_gear=True)
     stiffness: float = _coefficient('N·m/rad', 'stiffness of a spring on the joint', 'spring')
     rest_position: float = _declare(0.0, 'rad', 'where the spring is relaxed', term='spring')
     position_offset: float = _declare(0.0, 'rad', 'true position less the reported one')
@@ -64,6 +79,12 @@ class Drive:
     effort_cutoff: float = _declare(
         0.0, 'Hz', "the driver's low-pass on effort; zero for none", bound='not negative'
     )
+
+    @property
+    def has_gear_terms(self) -> bool:
+        """Whether any of the gear terms changes its torque. The values must be floats."""
+        is_curved = self.damping != 0.0 and self.damping_exponent != 1.0
+        return is_curved or any(getattr(self, name) for name in GEAR_COEFFICIENTS)
 
     def scaled(self: _Self, **factors: float) -> _Self:
         """Return a copy in which some terms of the torque are multiplied by a factor.
@@ -93,7 +114,14 @@ def coefficients_of(*terms: str) -> tuple[str, ...]:
     return tuple(name for name in fields_of(*terms) if DRIVE_FIELDS[name].linear)
 
 
+def in_use(names: tuple[str, ...], has_gear_terms: bool) -> tuple[str, ...]:
+    """Return these field names, without those of the gear terms unless a robot has any."""
+    return tuple(name for name in names if has_gear_terms or not DRIVE_FIELDS[name].of_gear)
+
+
 TORQUE_FIELDS = fields_of(*DRIVE_TERMS)
-"""The fields that the torque depends on. Kernels take them as run-time values."""
+"""The fields that the torque depends on. Kernels take those `in_use` as run-time values."""
 REGRESSOR_FIELDS = coefficients_of('inertia', 'damping', 'friction')
-"""The fields that have a column in the torque regressor, and that `identify` fits linearly."""
+"""The fields that `identify` fits linearly. Those `in_use` have a column in the regressor."""
+GEAR_COEFFICIENTS = tuple(name for name in REGRESSOR_FIELDS if DRIVE_FIELDS[name].of_gear)
+"""Those of them that are gear terms."""

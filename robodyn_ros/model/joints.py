@@ -30,6 +30,8 @@ BANDS = ('push', 'bump', 'knock')
 """The frequency bands of the external torque, slowest first. Each has a collision threshold."""
 THRESHOLD_COEFFICIENTS = ('base', 'per speed', 'per acceleration', 'at rest')
 """What a collision threshold sums: a constant, and allowances for speed, acceleration and rest."""
+GEAR_ALLOWANCES = ('per jolt', 'per sticking')
+"""Two more that may follow: shares of an abrupt stop's torque, and of a stuck gear's friction."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,10 @@ class Joint(Drive):
         mimic: The joint that it follows, if any.
         coupling: Its drive turns at its own speed, plus `coupling[other]` times the speed of each
             other joint.
-        thresholds: For any of `BANDS`, the `THRESHOLD_COEFFICIENTS` of collision detection.
+        thresholds: For any of `BANDS`, the `THRESHOLD_COEFFICIENTS` of collision detection. The
+            `GEAR_ALLOWANCES` may follow them.
+        wait: How long a threshold must be passed before that counts as a contact, in s.
+        drift: By what share of itself the detector lets the friction differ from the drive's.
         second_axis: Of a universal joint: `axis`, and whichever other fields differ from the first
             axis.
     """
@@ -101,6 +106,8 @@ class Joint(Drive):
     coupling: Mapping[str, float] = field(default_factory=dict)
     thresholds: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     second_axis: Mapping[str, Any] = field(default_factory=dict)
+    wait: float = 0.0
+    drift: float = 0.0
 
     @property
     def position_names(self) -> list[str]:

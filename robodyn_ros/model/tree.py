@@ -1,7 +1,7 @@
 """The geometry that the algorithms walk: bodies, each turning about or sliding along its z axis.
 
 A planar or universal joint is a chain of such bodies. A ball or floating joint is one body.
-A tree holds nothing that a payload or a new friction value changes, so it is the key to kernels.
+A tree is the key to kernels. No payload changes it, and no drive's value but the first gear term.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -69,17 +69,29 @@ class Tree:
         bodies: Parents first, numbered from 1. Number `ROOT` is all that is fixed to the base.
         nq: The length of a position vector.
         nv: The length of a velocity, acceleration or torque vector.
+        has_gear_terms: Whether any drive has. If not, kernels leave those terms out.
     """
 
     bodies: tuple[Body, ...]
     nq: int
     nv: int
+    has_gear_terms: bool = False
 
     @property
     def is_coupled(self) -> bool:
         """Whether two bodies share a coordinate, or a drive spans several."""
         coordinates = [coordinate for body in self.bodies for coordinate, _ in body.ratios]
         return len(coordinates) > self.nv or any(b.drive_ratios != b.ratios for b in self.bodies)
+
+    @property
+    def drives(self) -> list[tuple[Body, Ratios]]:
+        """Each drive's body and speed, in the order of the bodies."""
+        return [(body, ratios) for body in self.bodies for ratios in body.drives]
+
+    @property
+    def memory_size(self) -> int:
+        """The friction's states: two for each of `drives`, or none without gear terms."""
+        return 2 * len(self.drives) if self.has_gear_terms else 0
 
     @property
     def drive_ratios(self) -> Array:
@@ -210,7 +222,8 @@ def build_tree(
         frames[joint.child] = Frame(above, placement)
     nq = sum(map(len, in_q.values()))
     nv = sum(map(len, in_v.values()))
-    return Tree(tuple(bodies), nq, nv), frames
+    has_gear_terms = any(joint.moves and joint.has_gear_terms for joint in ordered)
+    return Tree(tuple(bodies), nq, nv, has_gear_terms), frames
 
 
 def _require_computable(joint: Joint, joints: Mapping[str, Joint]) -> None:

@@ -1110,6 +1110,7 @@ class Robot:
         estimate_error: bool = False,
         tolerance: float | None = None,
         max_steps: int | None = None,
+        memory: ArrayLike | None = None,
     ) -> Simulation:
         """Integrate `forward_dynamics` over time by RK4, without contacts or joint stops.
 
@@ -1135,6 +1136,8 @@ class Robot:
             tolerance: Halve the step until that changes no kept position (rad or m) or velocity
                 (rad/s or m/s) by more than this. The rows keep their times.
             max_steps: A cap on the work: all parts of all steps, over all runs.
+            memory: The states of the gears' friction: the last row of an earlier run's `memory`.
+                None takes each gear as settled into the starting motion.
 
         Returns:
             The `time`, `position`, `velocity` and `energy` at each kept step. Divergence, or a
@@ -1154,7 +1157,8 @@ class Robot:
         actuation = Actuation(self._model, actuators, gravity_compensation, energy_balance)
         # A motor's rotor adds inertia, which makes it another model.
         kernels = Kernels(actuation.model, self._backend) if actuation.motors else self._kernels
-        run = Simulator(kernels, actuation, source, schedule, actuation.start(q, v), max_steps).run
+        start = actuation.start(q, v, memory)
+        run = Simulator(kernels, actuation, source, schedule, start, max_steps).run
         if tolerance is not None:
             return within_tolerance(run, tolerance)
         return with_error_estimate(run) if estimate_error else run(1)
@@ -1183,7 +1187,7 @@ class Robot:
         """
         q = vector_or_rows('q', q, self.nq)
         v = vector_or_rows('v', v, self.nv)
-        result = rollouts(self._kernels.bound('step'), q, v, torques, step)
+        result = rollouts(self._model, self._kernels.bound('step'), q, v, torques, step)
         if not np.isfinite(result.velocity[:, :1]).all():
             self.forward_dynamics(q, v, np.zeros(self.nv))  # Raises if the robot is at fault.
         return result

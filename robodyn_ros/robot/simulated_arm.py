@@ -49,6 +49,7 @@ class SimulatedArm:
         # Whatever has to compile does so now, and a singular robot is refused now.
         trial = robot.simulate(self.position, self.velocity, _LONGEST_STEP, _LONGEST_STEP)
         self._is_stiff = any(problem.code == 'sim.stiff' for problem in trial.problems)
+        self._memory = None if trial.memory is None else trial.memory[0]
         robot.jacobian(self.position, robot.link_names[0], 'local')
 
     def measured_effort(self) -> Array:
@@ -106,8 +107,10 @@ class SimulatedArm:
         """The position and velocity. The velocity is not finite if the simulation diverged."""
         steps = math.ceil(duration / _LONGEST_STEP)
         step = duration / steps
-        if self._is_stiff:
-            run = self.robot.simulate(self.position, self.velocity, duration, step, torque)
+        if self._is_stiff or self._memory is not None:
+            start = (self.position, self.velocity)
+            run = self.robot.simulate(*start, duration, step, torque, memory=self._memory)
+            self._memory = None if run.memory is None else run.memory[-1]
             velocity = np.full(self.robot.nv, np.nan) if run.diverged else run.velocity[-1]
             return run.position[-1], velocity
         # Without the checks of `simulate`, a tick costs a tenth.

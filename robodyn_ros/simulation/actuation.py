@@ -5,15 +5,18 @@ from dataclasses import replace
 from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from robodyn_ros._util.arrays import Array, real_array
+from robodyn_ros._util.arrays import Array, finite_array, real_array
+from robodyn_ros.dynamics.hysteresis import settled_memory
 from robodyn_ros.dynamics.manifold import normalized
+from robodyn_ros.dynamics.mechanism import Mechanism, pack
 from robodyn_ros.errors import ArgumentError
 from robodyn_ros.model.joints import Joint
 from robodyn_ros.model.model import Model
 from robodyn_ros.simulation import actuators as kinds
 from robodyn_ros.simulation.actuators import Actuator, Motor, Servo, Setpoint
-from robodyn_ros.simulation.plant import ActuatedAxis, ActuatorMode, Ratings, Setup
+from robodyn_ros.simulation.plant import ActuatedAxis, ActuatorMode, Ratings, Setup, memory_place
 
 _KINDS = (kinds.Passive, kinds.Locked, kinds.Velocity, kinds.Acceleration, Servo, Motor)
 
@@ -65,15 +68,19 @@ class Actuation:
                 self.model = replace(self.model, joints=joints)
         self.setup = Setup(tuple(channels), bool(gravity_compensation), bool(energy_balance))
 
-    def start(self, q: Array, v: Array) -> Array:
+    def start(self, q: Array, v: Array, memory: ArrayLike | None = None) -> Array:
         """Build the first state. Prescribed velocities hold already, and no current flows yet.
 
         Args:
             q: Joint positions, shape (nq,), in rad or m. Quaternions are normalized.
             v: Joint velocities, shape (nv,), in rad/s or m/s.
+            memory: Of the gears, shape (memory_size,). None takes them as settled into the motion.
 
         Returns:
             The state, laid out as plant.py describes.
+
+        Raises:
+            ArgumentError: The memory has the wrong length, or a value outside -1 to 1.
         """
         state = np.zeros(self.setup.state_size(self.model.tree))
         state[: len(q) + len(v)] = normalized(self.model.tree, q.tolist() + v.tolist())
@@ -81,6 +88,13 @@ class Actuation:
         for channel, command in zip(self.setup.channels, commands, strict=True):
             if channel.mode in ('locked', 'velocity'):
                 state[len(q) + channel.v_index] = command
+        tree = self.model.tree
+        if memory is not None:
+            state[memory_place(tree)] = finite_array('memory', memory, (tree.memory_size,))
+            if (np.abs(state[memory_place(tree)]) > 1.0).any():
+                raise ArgumentError('memory must hold values from -1 to 1')
+        elif tree.has_gear_terms:
+            state[memory_place(tree)] = starting_memory(self.model, state[tree.nq :][: tree.nv])
         return state
 
     def samples(self, starts: Array, step: float, end: float | None = None) -> Array:
@@ -105,6 +119,20 @@ class Actuation:
         for number, (joint, command) in enumerate(self._commands):
             samples[:, number] = _evaluate(joint, command, times)
         return samples.reshape(len(starts), 3 * len(self._commands))
+
+
+def starting_memory(model: Model, v: Array) -> Array:
+    """Compute the memory of gears that have settled into their motion.
+
+    Args:
+        model: A robot with gear terms.
+        v: Velocities in rad/s or m/s, shape (..., nv).
+
+    Returns:
+        Shape (..., memory_size).
+    """
+    memory = settled_memory(Mechanism.unpack(model.tree, pack(model)), list(v.T))
+    return np.stack(np.broadcast_arrays(*memory), axis=-1)
 
 
 def _evaluate(joint: str, command: Setpoint, times: Array) -> Array | float:

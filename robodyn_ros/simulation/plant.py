@@ -1,8 +1,8 @@
 """The plant: the differential equations of a mechanism with its actuators, over any scalar type.
 
-The state is q, then v, then a current for each motor with inductance. For an energy balance it
-ends with the work done by the actuators and the energy lost in the drives. Units are those of a
-turning joint. On a sliding one, read m for rad and N for N·m.
+The state is q, then v, then the gears' memory if they have one, then a current for each motor with
+inductance. For an energy balance it ends with the work done by the actuators and the energy taken
+by friction. Units are those of a turning joint. On a sliding one, read m for rad and N for N·m.
 
 The implicit method evaluates stiff terms a time h ahead, at the velocity v + h a and the position
 q + h (v + h a). That is linear in a, so it needs no iteration: a damper d acts like h d more
@@ -12,11 +12,17 @@ inertia, and a spring k like h k more damping and h² k more inertia. RK4 has h 
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from robodyn_ros.dynamics.forward import hybrid_dynamics
-from robodyn_ros.dynamics.friction import drive_torques, equivalent_damping
-from robodyn_ros.dynamics.kinematics import combine
+from robodyn_ros.dynamics.friction import (
+    drive_states,
+    drive_torques,
+    equivalent_damping,
+    memory_stiffness,
+)
+from robodyn_ros.dynamics.hysteresis import memory_change, moved_memory
 from robodyn_ros.dynamics.manifold import normalized, position_rates
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.rnea import gravity_torque
@@ -90,25 +96,31 @@ class Setup(NamedTuple):
         """Find where the state holds the currents of the motors with inductance.
 
         Args:
-            tree: Gives the lengths of q and v, which come first in the state.
+            tree: Gives the lengths of q, v and the memory, which come first in the state.
 
         Returns:
             Each current's index in the state, by channel number.
         """
         inductive = [n for n, axis in enumerate(self.channels) if axis.mode == 'inductive motor']
-        return {number: index for index, number in enumerate(inductive, tree.nq + tree.nv)}
+        first = memory_place(tree).stop
+        return {number: index for index, number in enumerate(inductive, first)}
 
     def state_size(self, tree: Tree) -> int:
         """Count the entries of the state.
 
         Args:
-            tree: Gives the lengths of q and v.
+            tree: Gives the lengths of q, v and the memory.
 
         Returns:
-            nq + nv, plus one for each motor with inductance, plus two for an energy balance.
+            Those three, plus one for each motor with inductance, plus two for an energy balance.
         """
         energies = 2 if self.energy_balance else 0
-        return tree.nq + tree.nv + len(self.current_indices(tree)) + energies
+        return tree.nq + tree.nv + tree.memory_size + len(self.current_indices(tree)) + energies
+
+
+def memory_place(tree: Tree) -> slice:
+    """Return where the state holds the gears' memory. It is empty without gear terms."""
+    return slice(tree.nq + tree.nv, tree.nq + tree.nv + tree.memory_size)
 
 
 class Response(NamedTuple):
@@ -153,6 +165,9 @@ def respond(
     q = state[: tree.nq]
     v = state[tree.nq : tree.nq + tree.nv]
     h = h if setup.implicit else 0.0
+    if memory := state[memory_place(tree)]:
+        ahead = [h * speed for speed in v]
+        mechanism = replace(mechanism, memory=moved_memory(mechanism, memory, ahead))
     gravity = gravity_torque(mechanism, q) if setup.gravity_compensation else [0.0] * tree.nv
     torques = [x + y for x, y in zip(tau, gravity, strict=True)]
     windings = {number: state[index] for number, index in setup.current_indices(tree).items()}
@@ -176,12 +191,14 @@ def respond(
             torques[index] = rating.torque_constant * current
             added_inertia[index] = h * rating.torque_constant * droop
 
-    lossy = _with_implicit_friction(mechanism, v, h) if setup.implicit else mechanism
+    lossy = _with_implicit_friction(mechanism, q, v, h) if setup.implicit else mechanism
     loaded = _with_implicit_springs(lossy, added_inertia, h) if setup.implicit else mechanism
     a, torques = hybrid_dynamics(loaded, q, v, torques, prescribed)
 
     v_ahead = add_scaled(v, a, h)
     rates = [*position_rates(tree, q, v_ahead), *a]
+    if memory:
+        rates += memory_change(mechanism, v_ahead)
     for number, current in windings.items():
         rating = ratings[number]
         voltage = _net_voltage(rating, commands[number], v_ahead[setup.channels[number].v_index])
@@ -217,14 +234,19 @@ def _current(
     return clip(current, rating.current_limit), admittance * rating.back_emf_constant
 
 
-def _with_implicit_friction(mechanism: Mechanism, v: Scalars, h: Scalar) -> Mechanism:
-    """Friction counts as the damping that gives its present torque: it never reverses a joint."""
+def _with_implicit_friction(mechanism: Mechanism, q: Scalars, v: Scalars, h: Scalar) -> Mechanism:
+    """Friction counts as the damping that gives its present torque: it never reverses a joint.
+
+    A gear's memory counts as a spring.
+    """
     drives = {}
+    states = iter(drive_states(mechanism, q, v, [0.0] * len(v)))
     for body in mechanism.tree.bodies:
         drive = mechanism.drives[body.index]
         damping = 0.0
-        for ratios in body.drives:
-            damping = maximum(equivalent_damping(drive, combine(ratios, v)), damping)
+        for state in islice(states, len(body.drives)):
+            elastic = h * memory_stiffness(drive, state.load)
+            damping = maximum(equivalent_damping(drive, state.speed) + elastic, damping)
         drives[body.index] = replace(drive, rotor_inertia=drive.rotor_inertia + h * damping)
     return replace(mechanism, drives=drives)
 
@@ -264,7 +286,7 @@ def take_step(
         step: In s.
 
     Returns:
-        The state at the step's end, with unit quaternions, and currents within their limits.
+        The state at the step's end, with unit quaternions, and memory and currents within limits.
     """
 
     def derivative(fraction: float, at: Scalars, h: Scalar) -> Scalars:
@@ -272,6 +294,9 @@ def take_step(
 
     integrator = implicit_step if setup.implicit else rk4_step
     reached = normalized(tree, integrator(derivative, state, step))
+    if tree.has_gear_terms:
+        place = memory_place(tree)
+        reached[place] = [clip(z, 1.0) for z in reached[place]]
     for number, index in setup.current_indices(tree).items():
         reached[index] = clip(reached[index], ratings[number].current_limit)
     return reached

@@ -18,7 +18,7 @@ class EnergyRows(np.ndarray):  # type: ignore[type-arg, unused-ignore]
 
     Attributes:
         kinetic: Column 0, of the links and rotors.
-        potential: Column 1, of gravity and springs.
+        potential: Column 1, of gravity and springs, and of gears that are wound up.
         total: Column 2, their sum.
     """
 
@@ -72,6 +72,8 @@ class Simulation:
         torque: What drove the joints, shape (N, nv), in N·m or N. None unless there were
             actuators or gravity compensation.
         current: Shape (N,), in A, by the name of each joint that has a `Motor`.
+        memory: The states of the gears' friction, with a row for each step. Pass the last as the
+            next run's `memory` to go on from there. None without gear terms.
     """
 
     time: Array
@@ -84,6 +86,7 @@ class Simulation:
     balance: EnergyBalance | None = None
     torque: Array | None = None
     current: dict[str, Array] = field(default_factory=dict)
+    memory: Array | None = None
 
     @property
     def diverged(self) -> bool:

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from robodyn_ros._util.arrays import Array, batch_shape, real_array, require_finite
 from robodyn_ros.errors import ArgumentError
 from robodyn_ros.kernels.kernel import BoundKernel
+from robodyn_ros.model.model import Model
+from robodyn_ros.simulation.actuation import starting_memory
 from robodyn_ros.simulation.results import checked_step
 
 
@@ -23,10 +25,13 @@ class Rollouts(NamedTuple):
     velocity: Array
 
 
-def rollouts(kernel: BoundKernel, q: Array, v: Array, torques: ArrayLike, step: float) -> Rollouts:
+def rollouts(
+    model: Model, kernel: BoundKernel, q: Array, v: Array, torques: ArrayLike, step: float
+) -> Rollouts:
     """Step all runs side by side, inside one kernel.
 
     Args:
+        model: The robot. Its gears start as settled into the starting motion.
         kernel: The robot's 'step' kernel, which takes one step of RK4.
         q: Starting positions, shape (nq,) or (runs, nq), in rad or m.
         v: Starting velocities, shape (nv,) or (runs, nv), in rad/s or m/s.
@@ -47,6 +52,8 @@ def rollouts(kernel: BoundKernel, q: Array, v: Array, torques: ArrayLike, step: 
     for name, array in (('q', q), ('v', v), ('torques', torques)):
         require_finite(name, array)
     runs = batch_shape({'q': q, 'v': v, 'torques': steps[..., 0]})
-    starts = np.hstack([np.broadcast_to(x, (*runs, x.shape[-1])) for x in (q, v)])
+    parts = (q, v, starting_memory(model, v)) if model.tree.has_gear_terms else (q, v)
+    starts = np.hstack([np.broadcast_to(x, (*runs, x.shape[-1])) for x in parts])
     states = kernel.iterate(starts, torques, steps)
-    return Rollouts(states[..., : q.shape[-1]], states[..., q.shape[-1] :])
+    nq = q.shape[-1]
+    return Rollouts(states[..., :nq], states[..., nq : nq + v.shape[-1]])

@@ -13,7 +13,7 @@ from robodyn_ros.errors import ArgumentError, Problem, StepLimitError
 from robodyn_ros.kernels.kernel import BoundKernel
 from robodyn_ros.model.joints import Joint
 from robodyn_ros.simulation.actuation import Actuation
-from robodyn_ros.simulation.plant import PRESCRIBED, Ratings, Setup
+from robodyn_ros.simulation.plant import PRESCRIBED, Ratings, Setup, memory_place
 from robodyn_ros.simulation.results import EnergyBalance, EnergyRows, Schedule, Simulation
 from robodyn_ros.simulation.stepping import Stepper, TorqueFunction, TorqueTable
 from robodyn_ros.simulation.stiffness import StepMethod, Stiffness
@@ -139,6 +139,10 @@ class Simulator:
         v = kept[:, tree.nq : tree.nq + tree.nv]
         time = np.minimum(np.arange(len(q)) * schedule.every, done) * schedule.step
         energy = self.kernels.bound('energy').unchecked(q, v)
+        stored = np.zeros((1, 1))
+        if tree.has_gear_terms:
+            stored = self.kernels.bound('memory_energy').unchecked(kept[:, memory_place(tree)], q)
+            energy[:, 1:] += stored
         # A state can be finite and still so large that its energy is not.
         good = _finite_rows(energy)
         if good == 1:  # If the first step failed, the cause may be a singular mass matrix.
@@ -153,8 +157,11 @@ class Simulator:
             problems.append(Problem('sim.diverged', 'error', message))
         time, q, v, kept, energy = (rows[:good] for rows in (time, q, v, kept, energy))
         result = Simulation(time, q, v, energy.view(EnergyRows), problems, substeps)
+        if tree.has_gear_terms:
+            result = replace(result, memory=kept[:, memory_place(tree)])
         if setup.energy_balance:
             work, dissipated = kept[:, -2:].T.copy()
+            dissipated -= stored[:good, 0] - stored[0, 0]  # What is stored is not lost.
             residual = energy[:, 2] - energy[:1, 2] - work + dissipated
             result = replace(result, balance=EnergyBalance(work, dissipated, residual))
         if setup.channels or setup.gravity_compensation:

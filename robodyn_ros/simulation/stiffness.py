@@ -8,7 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
-from robodyn_ros.dynamics.friction import drive_matrix, equivalent_damping
+from robodyn_ros.dynamics.friction import (
+    drive_matrix,
+    drive_states,
+    equivalent_damping,
+    memory_stiffness,
+)
+from robodyn_ros.dynamics.mechanism import Mechanism, pack
+from robodyn_ros.model.model import Model
 from robodyn_ros.simulation.actuation import Actuation
 from robodyn_ros.simulation.plant import PRESCRIBED
 
@@ -21,6 +28,7 @@ _IMPLICIT_DIVISIONS = 16
 # Slower drives act on the time scale of the motion itself. A step that is too long for them is
 # too long for the motion, which dividing it would only hide.
 _STIFF_FROM = 100.0
+_POSES_FOR_LOAD = 16
 
 
 class StepMethod(NamedTuple):
@@ -70,7 +78,8 @@ class Stiffness:
     """The damping matrix D and the stiffness matrix K of a robot's joints and actuators.
 
     The eigenvalues of M⁻¹ D are rates of decay, and those of M⁻¹ K are squared frequencies.
-    Friction counts with its slope at rest. Joints whose motion is prescribed are left out.
+    Friction counts with its slope at rest, and a gear's memory as a spring. Joints whose motion is
+    prescribed are left out.
 
     Args:
         actuation: The robot with its actuators.
@@ -87,6 +96,8 @@ class Stiffness:
         for body in model.tree.bodies:
             for index, ratio in body.ratios:
                 springs[index, index] += model.joint_of(body).stiffness * ratio * ratio
+        if model.tree.has_gear_terms:
+            springs += drive_matrix(model.tree, _gear_stiffnesses(model))
 
         is_free = np.ones(model.tree.nv, dtype=bool)
         names = [joint.name for joint in model.velocity_joints()]
@@ -133,3 +144,19 @@ class Stiffness:
                         rate = max(float(np.linalg.eigvals(rates).real.max()), 0.0) ** power
                     found.append((rate, self._names[int(shares.argmax())]))
         return max(found)
+
+
+def _gear_stiffnesses(model: Model) -> list[float]:
+    """For each body, its gear's stiffness under the greatest load among many poses."""
+    tree = model.tree
+    poses = np.random.default_rng(0).uniform(-np.pi, np.pi, (_POSES_FOR_LOAD, tree.nq))
+    mechanism = Mechanism.unpack(tree, pack(model))
+    rest = [0.0] * tree.nv
+    stiffnesses = [0.0] * len(tree.bodies)
+    for q in poses.tolist():
+        for (body, _), state in zip(
+            tree.drives, drive_states(mechanism, q, rest, rest), strict=True
+        ):
+            stiffness = memory_stiffness(mechanism.drives[body.index], state.load)
+            stiffnesses[body.index - 1] = max(stiffnesses[body.index - 1], stiffness)
+    return stiffnesses

@@ -8,9 +8,11 @@ import pytest
 
 from robodyn_ros import Robot
 from robodyn_ros.__main__ import main
+from robodyn_ros.codegen.c_export import standalone_c
 from robodyn_ros.codegen.compiled import kernel_for
 from robodyn_ros.dynamics.mechanism import pack
 from robodyn_ros.kernels.native import c_files
+from support.gears import GEAR, gear_friction
 from support.robots import ARM, assert_close, random_state, random_urdf
 
 SANITIZERS = ['-O1', '-fsanitize=address,undefined', '-fno-sanitize-recover=all']
@@ -91,3 +93,27 @@ def test_the_kernels_that_the_library_runs_are_clean_under_the_sanitizers(tmp_pa
     kernel.code('python').run(constants, [inputs[None]], expected)
     numbers = output_of(tmp_path, source, 'cc', '-w', 'early.c').split()
     assert_close(np.array(numbers, dtype=float), expected[0], 1e-12)
+
+
+def test_exported_c_follows_the_memory_of_the_gears(tmp_path):
+    robot = Robot.from_urdf(ARM, calibration={'joints': {'elbow': GEAR}}, backend='python')
+    (tmp_path / 'arm.h').write_text(standalone_c(robot.model, 'arm', is_header=True))
+    q, v, a = random_state(robot)
+    source = f"""
+        #include <stdio.h>
+        #include "arm.h"
+        int main(void) {{
+          const double q[] = {braces(q)}, v[] = {braces(v)}, a[] = {braces(a)};
+          const double rest[] = {{0, 0}}, travel[] = {{0, 1e-3}};
+          double memory[4], tau[2], added[2];
+          arm_settled_memory(rest, memory);
+          arm_moved_memory(memory, travel, memory);
+          arm_inverse_dynamics(q, v, a, tau);
+          arm_memory_torque(memory, q, v, added);
+          printf("%.17g", tau[1] + added[1]);
+          return 0;
+        }}
+    """
+    lost = gear_friction(v[1], robot.gravity_torque(q)[1], (1.0, 0.2))
+    expected = robot.rigid().inverse_dynamics(q, v, a)[1] + lost
+    assert_close(float(output_of(tmp_path, source, 'cc', '-std=c99', *STRICT)), expected)

@@ -28,6 +28,8 @@ MEANINGS = {
     'cos': lambda x, y, z: np.cos(x),
     'tanh': lambda x, y, z: np.tanh(x),
     'sqrt': lambda x, y, z: np.sqrt(x),
+    'exp': lambda x, y, z: np.exp(x),
+    'log': lambda x, y, z: np.log(x),
     'reciprocal': lambda x, y, z: np.where(abs(x) > abs(y), 1 / x, np.nan),
     'minimum': lambda x, y, z: np.where(y < x, y, x),
     'select': lambda x, y, z: np.where(x > 0, y, z),

@@ -63,7 +63,7 @@ def test_every_key_is_optional(calibrated, text):
 @pytest.mark.parametrize(
     ('text', 'cause'),
     [
-        ('format: 2\nnovelty: 1', 'format 2.*upgrade'),
+        ('format: 3\nnovelty: 1', 'format 3.*upgrade'),
         (' \n', 'empty'),
         ('joints:\n\telbow: {}', r"line 2.*'\\t'"),
         ('joint: {}', "unknown key 'joint'"),

@@ -42,7 +42,7 @@ def test_the_law_is_the_same_on_floats_and_on_arrays():
 
 def test_the_law_is_linear_in_each_field_that_says_so():
     drive = Drive(**{name: 0.3 + place for place, name in enumerate(DRIVE_FIELDS)})
-    state = DriveState(np.linspace(-3.0, 3.0, 13), 0.7)
+    state = DriveState(np.linspace(-3.0, 3.0, 13), 0.7, load=-4.0, memory=(0.3, -0.8))
     parts = [
         getattr(drive, name) * drive_torque(unit_drive(drive, name), state)
         for name in REGRESSOR_FIELDS
@@ -53,7 +53,8 @@ def test_the_law_is_linear_in_each_field_that_says_so():
 @pytest.mark.parametrize('name', [name for name in REGRESSOR_FIELDS if name != 'rotor_inertia'])
 def test_no_loss_adds_energy(name):
     speeds = np.linspace(-3.0, 3.0, 601)
-    assert (drive_torque(unit_drive(Drive(), name), DriveState(speeds)) * speeds >= 0.0).all()
+    drive = unit_drive(Drive(damping_exponent=0.6), name)
+    assert (drive_torque(drive, DriveState(speeds, load=-2.0)) * speeds >= 0.0).all()
 
 
 def test_the_equivalent_damping_is_the_slope_at_rest_and_the_secant_in_motion():

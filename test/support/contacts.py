@@ -27,7 +27,11 @@ def events_in(robot, log):
 
 
 def labelled_score(robot, logs):
-    """Each contact's delay, or infinity; the false alarms; the share of free time under events."""
+    """Each contact's delay; the false alarms; the share of free time under events.
+
+    The delay is infinite for a miss. It is NaN for a contact that began inside an open event, which
+    counts as found, but not as found quickly.
+    """
     delays, false_alarms, covered = [], 0, []
     for log in logs:
         events, edges = events_in(robot, log), np.diff(np.r_[0, log.contact, 0])
@@ -38,8 +42,11 @@ def labelled_score(robot, logs):
             return (time > first + 0.3) & ~near.any(axis=0)
 
         for start, end in spans:
-            found = [event.start for event in events if event.start <= end and event.end >= start]
-            delays.append(max(min(found, default=np.inf) - start, 0.0))
+            found = [
+                event.declared for event in events if event.start <= end and event.end >= start
+            ]
+            delay = min(found, default=np.inf) - start
+            delays.append(np.nan if delay < 0.0 else delay)
         false_alarms += int(is_free(np.array([event.start for event in events])).sum())
         covered += [any(e.start <= t <= e.end for e in events) for t in log.time[is_free(log.time)]]
     return np.array(delays), false_alarms, np.mean(covered)

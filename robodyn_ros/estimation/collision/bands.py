@@ -7,10 +7,11 @@ The observer's output r is judged in three frequency bands:
     knock = min(|r|, |r - slow r|)    without the slow part, where the model's own error lies
 
 The model errs more in fast motion, and where a gear may stick. So a band's threshold is the dot
-product of its four coefficients with the features
+product of its coefficients with the features
 
-    (1, |v|, |a|, stiction),    stiction = 1 / (1 + (v / REST_SPEED)⁴).
+    (1, |v|, |a|, stiction, jolt, sticking, unlearned),    stiction = 1 / (1 + (v / REST_SPEED)⁴).
 
+The last three are the `Allowances` of gears.py, and are zero for a robot that does not need them.
 Each feature rises at once, and decays only as fast as the error that it caused leaves the filters.
 """
 
@@ -21,20 +22,26 @@ import numpy as np
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.scalars import Scalar, Scalars, magnitude, maximum, minimum
+from robodyn_ros.estimation.collision.gears import Allowances, held_friction
 from robodyn_ros.estimation.collision.jointwise import OneRow, jointwise
-from robodyn_ros.estimation.collision.observer import PUSH_RATE, JointSample, ObserverState
+from robodyn_ros.estimation.collision.observer import (
+    PUSH_RATE,
+    JointSample,
+    MomentumObserver,
+    ObserverState,
+)
 from robodyn_ros.model.joints import BANDS
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.axes import joint_unit, joint_units
 
 REST_SPEED = 0.06
 """Below about this speed, in rad/s, a gear's friction may be anything up to its Coulomb value."""
-CONSTANT, SPEED, ACCELERATION, STICTION = range(4)
+CONSTANT, SPEED, ACCELERATION, STICTION, JOLT, STICKING, UNLEARNED = range(7)
 """The order of the features, and of a threshold's coefficients."""
 
 
 class BandSignals(NamedTuple):
-    """One joint's magnitude in each of `BANDS`, in N·m or N, and then its four features."""
+    """One joint's magnitude in each of `BANDS`, in N·m or N, and then its features."""
 
     push: Scalar
     bump: Scalar
@@ -43,6 +50,9 @@ class BandSignals(NamedTuple):
     speed: Scalar
     acceleration: Scalar
     stiction: Scalar
+    jolt: Scalar
+    sticking: Scalar
+    unlearned: Scalar
 
 
 class Bands:
@@ -58,6 +68,7 @@ class Bands:
     def __init__(self, robot: Robot) -> None:
         self.table: Array = np.zeros(len(BandSignals._fields) * robot.nv)
         self._zeros = np.zeros(robot.nv)
+        self._no_allowances = np.zeros(len(Allowances._fields) * robot.nv)
         self.features[CONSTANT] = 1.0
         self.set_robot(robot)
 
@@ -68,7 +79,7 @@ class Bands:
 
     @property
     def features(self) -> Array:
-        """A view of (1, |v|, |a|, stiction) in SI units, shape (4 features, joints)."""
+        """A view of the features in SI units, shape (7 features, joints)."""
         return self.table.reshape(-1, len(self._zeros))[len(BANDS) :]
 
     def set_robot(self, robot: Robot) -> None:
@@ -78,17 +89,17 @@ class Bands:
             # A joint's stiction is then the mean of its drives', weighted by their friction.
             ratios = robot.model.tree.drive_ratios
             drives = [robot.model.joint_of(body) for body in robot.model.tree.bodies]
-            shares = np.abs(ratios) * [[abs(drive.friction) + 1e-12] for drive in drives]
+            shares = np.abs(ratios) * [[held_friction(drive, 0.0) + 1e-12] for drive in drives]
             units = [[joint_unit(drive)] for drive in drives]
             self._coupling = ratios / units, (shares / shares.sum(axis=0)).T
         own_share = np.full(robot.nv, 0.0 if self._coupling else 1.0)
         self._advance = jointwise(robot, _advance, (own_share, joint_units(robot) ** -2), shared=1)
 
-    def advance(self, filters: Array, before: Array, after: Array, step: float) -> None:
+    def advance(self, observer: MomentumObserver, before: Array, after: Array, step: float) -> None:
         """Take in the step between two samples.
 
         Args:
-            filters: The observer's table of `ObserverState`, after this step.
+            observer: Already advanced by this step.
             before: The table of `JointSample` at the step's start.
             after: The same at its end.
             step: The seconds that the step counts for.
@@ -99,7 +110,10 @@ class Bands:
             first, last = (ratios @ sample.reshape(3, -1)[1] for sample in (before, after))
             stiction = shares @ _stiction(np.maximum(first * last, 0.0))
         decay = [math.exp(-PUSH_RATE * step)]
-        self.table = self._advance(decay, self.table, filters, before, after, stiction)
+        gears = observer.gears.row('allowances') if observer.gears else self._no_allowances
+        self.table = self._advance(
+            decay, self.table, observer.filters, before, after, stiction, gears
+        )
 
 
 def _advance(
@@ -110,6 +124,7 @@ def _advance(
     before: JointSample,
     after: JointSample,
     coupled_stiction: OneRow,
+    gears: Allowances,
 ) -> BandSignals:
     own_share, per_square_unit = constants
     (decay,) = shared
@@ -123,6 +138,7 @@ def _advance(
         speed=maximum(magnitude(after.velocity), was.speed * decay),
         acceleration=maximum(magnitude(observed.acceleration), was.acceleration * decay),
         stiction=maximum(own_share * own_stiction + coupled_stiction.value, was.stiction * decay),
+        **gears._asdict(),
     )
 
 

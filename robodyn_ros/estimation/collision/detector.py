@@ -2,20 +2,26 @@
 
 A joint's *level* is the largest ratio of magnitude to threshold among its bands. An event starts
 when a level passes 1. It ends after 50 ms with every level under 0.7, or after 0.3 s under 1.
+
+A joint with a `wait` must pass 1 in two samples in a row, and must have been above 1 for that long
+without the allowance for a jolt. That gives the jolt of an abrupt stop the time to show. A contact
+jolts the arm too, so counting from the widened threshold would delay it twice.
 """
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from functools import reduce
 from operator import mul
+from typing import Any
 
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.scalars import Scalars, maximum, minimum
-from robodyn_ros.estimation.collision.bands import Bands, BandSignals
+from robodyn_ros.estimation.collision.bands import JOLT, UNLEARNED, Bands, BandSignals
 from robodyn_ros.estimation.collision.jointwise import OneRow, jointwise
-from robodyn_ros.model.joints import BANDS
+from robodyn_ros.model.joints import BANDS, Joint
 from robodyn_ros.robot import Robot
 
 _RELEASE_LEVEL = 0.7
@@ -24,7 +30,6 @@ _TIMEOUT = 0.3  # Friction may leave an offset that never falls below the releas
 _HIGHEST_LEVEL = 1e300  # It must not overflow, however small a threshold is.
 _LOADED_LEVEL = 0.8  # Beyond what free motion gives, so the touched link is at least this far out.
 _NEGLIGIBLE = 0.05  # Of the strongest joint's level: a hard hit shakes the joints beyond it too.
-_NO_THRESHOLD = (np.inf, 0.0, 0.0, 0.0)
 _KEPT_EVENTS = 1000
 
 
@@ -39,6 +44,7 @@ class Event:
             A contact loads the joints between it and the base, and none beyond.
         joints: The joints that passed a threshold.
         peak: The largest external torque among those joints, in N·m or N.
+        declared: The stamp at which it was reported: `start`, or later by a joint's `wait`.
     """
 
     start: float
@@ -46,6 +52,13 @@ class Event:
     link: str
     joints: tuple[str, ...]
     peak: float
+    declared: float = math.nan
+
+
+def _coefficients(joint: Joint, band: str) -> list[float]:
+    """One for each feature. Friction that drifts is too slow an error to pass for a knock."""
+    given = joint.thresholds.get(band, (np.inf,))
+    return [*given, *[0.0] * (UNLEARNED - len(given)), 0.0 if band == 'knock' else 1.0]
 
 
 def _level(coefficients: Scalars, _: Scalars, signals: BandSignals) -> OneRow:
@@ -75,16 +88,24 @@ class Detector:
         self.last_event: Event | None = None
         self.finished: deque[Event] = deque(maxlen=_KEPT_EVENTS)
         self._top_levels, self._peaks = np.zeros((2, robot.nv))
-        self._start = self._felt = self._exceeded = 0.0
+        self._start = self._declared = self._felt = self._exceeded = 0.0
+        self._waiting: tuple[Any, Any] | None = None  # Since when, and the last levels.
         self.set_robot(robot)
 
     def set_robot(self, robot: Robot) -> None:
         """Take the thresholds of `robot`, another model of the same joints. An event goes on."""
         self._joints = joints = robot.model.coordinate_joints()
         self.untuned = [joint.name for joint in joints if not joint.thresholds]
-        table = [[joint.thresholds.get(band, _NO_THRESHOLD) for joint in joints] for band in BANDS]
+        table = [[_coefficients(joint, band) for joint in joints] for band in BANDS]
         self._coefficients = np.swapaxes(table, 1, 2).copy()  # By band, feature and joint.
         self._levels = jointwise(robot, _level, self._coefficients)
+        self._waits = np.array([joint.wait for joint in joints])
+        self._has_wait = bool(self._waits.any())
+        if not self._has_wait:
+            self._waiting = None
+        calm = self._coefficients.copy()
+        calm[:, JOLT] = 0.0
+        self._calm_levels = jointwise(robot, _level, calm) if self._has_wait else self._levels
         depths = robot.model.tree.depths
         self._depths = [depths[robot.model.frames[joint.child].body] for joint in joints]
 
@@ -102,11 +123,13 @@ class Detector:
         """
         levels = self._levels([], bands.table)
         level = max(levels.tolist())
+        may_start = not self._has_wait or self.in_contact or self._have_waited(stamp, bands, levels)
         if level > 1.0:
             self._exceeded = stamp
-            if not self.in_contact:
+            if may_start and not self.in_contact:
                 self.in_contact = True
-                self._start = stamp
+                self._declared = stamp
+                self._start = float(self._waiting[0].min()) if self._waiting else stamp
                 self._top_levels[:] = self._peaks[:] = 0.0
         if not self.in_contact:
             return
@@ -117,8 +140,21 @@ class Detector:
         if stamp - self._felt >= _RELEASE_TIME or stamp - self._exceeded >= _TIMEOUT:
             self.close()
 
+    def _have_waited(self, stamp: float, bands: Bands, levels: Array) -> bool:
+        """Note since when each joint is above its threshold, and say if one is for long enough."""
+        since, earlier = self._waiting or (stamp, 0.0)
+        calm_levels = self._calm_levels([], bands.table)
+        if max(calm_levels.tolist()) <= 1.0:
+            self._waiting = None
+            return False
+        since = np.where(calm_levels > 1.0, np.minimum(since, stamp), np.inf)
+        self._waiting = (since, levels)
+        lasts = (stamp - since >= self._waits) & (earlier > 1.0)
+        return bool(((levels > 1.0) & (lasts | (self._waits == 0.0))).any())
+
     def close(self) -> None:
         """End the present event, if there is one, and record it."""
+        self._waiting = None
         if event := self.event():
             self.in_contact = False
             self.last_event = event
@@ -134,4 +170,5 @@ class Detector:
         passed = np.flatnonzero(levels > 1.0)
         names = tuple(self._joints[index].name for index in passed)
         link = self._joints[outermost].child
-        return Event(self._start, self._felt, link, names, float(self._peaks[passed].max()))
+        peak = float(self._peaks[passed].max())
+        return Event(self._start, self._felt, link, names, peak, self._declared)

@@ -29,7 +29,7 @@ _MOST_REPEATS = 100
 _FIELDS = ('position', 'velocity', 'effort')
 _STILL_SPEED = 0.01  # For a tare, in rad/s or m/s: the highest smoothed speed,
 _STILL_PEAK = 0.1  # and the highest recent one.
-_joint_values = attrgetter(*DRIVE_FIELDS, 'mimic')
+_joint_values = attrgetter(*DRIVE_FIELDS, 'mimic', 'drift')
 
 
 class State(IntEnum):
@@ -137,9 +137,10 @@ class CollisionMonitor:
         observer.advance(before, after, step, weight)
         if self._fault:
             return False
-        self.bands.advance(observer.filters, before, after, weight)
+        self.bands.advance(observer, before, after, weight)
         if observer.age >= SETTLING:
             self._detector.advance(self._stamp, self.bands, observer.row('external'))
+            observer.learns = not self._detector.in_contact
         return True
 
     def interrupt(self, reason: str | None) -> None:
@@ -150,6 +151,7 @@ class CollisionMonitor:
         """
         self._fault = reason
         self._observer.age = 0.0
+        self._observer.learns = self._effort_fault is None
         self.bands.features[SPEED:] = 0.0  # The past peaks are forgotten.
         self._detector.close()
 
@@ -188,6 +190,12 @@ class CollisionMonitor:
     def predicted_effort(self) -> Array:
         """What the driver should report without contact, in the driver's unit."""
         return self._observer.predicted_effort(self._sample[0], self._sample[1])
+
+    @property
+    def friction_drift(self) -> Array:
+        """The share by which each joint's friction is found to exceed the calibration's."""
+        gears = self._observer.gears
+        return np.array(gears.row('drift')) if gears else np.zeros(self._robot.nv)
 
     def wrench(self, link: str) -> Array:
         """Express the external torque as a wrench on one link, by solving Jᵀw = τ.

@@ -22,6 +22,7 @@ import numpy as np
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.scalars import Scalar, Scalars
+from robodyn_ros.estimation.collision.gears import GearWatch, needs_watching
 from robodyn_ros.estimation.collision.jointwise import OneRow, jointwise, row_slices
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.terms import TERMS, Terms
@@ -118,6 +119,8 @@ class MomentumObserver:
         age: The seconds observed so far. Set it to zero to restart: the next step then overwrites
             every filter.
         terms: As last given.
+        gears: What follows the gears' memory and drift, or None if the robot needs neither.
+        learns: Whether the friction's drift may be learned. Clear it during a contact.
     """
 
     def __init__(self, robot: Robot, terms: Collection[str], effort_cutoff: float | None) -> None:
@@ -128,6 +131,8 @@ class MomentumObserver:
         self._driver_torque: Array = np.zeros(robot.nv)
         self.tare: Array = np.zeros(robot.nv)
         self.age = 0.0
+        self.gears: GearWatch | None = None
+        self.learns = True
         self.set_robot(robot, terms)
 
     def row(self, name: str) -> Array:
@@ -153,6 +158,9 @@ class MomentumObserver:
         self._scale = np.array([joint.scale for joint in joints])
         self._offset = np.array([joint.offset for joint in joints])
         self._robot = robot
+        self.gears = (
+            GearWatch(robot, self.terms, self.gears) if needs_watching(robot.model) else None
+        )
         self._midpoint = jointwise(robot, _midpoint, shared=1)
         self.set_tare(self.tare)
         given = self._effort_cutoff
@@ -186,13 +194,16 @@ class MomentumObserver:
         torque = self._model_torque(
             middle[rows['position']], middle[rows['velocity']], middle[rows['acceleration']]
         )
+        shares = [-math.expm1(-rate * weight) for rate in (GAIN, PUSH_RATE, BUMP_RATE)]
+        if self.age + weight < 2 / PUSH_RATE:
+            # At first each filter is a running mean, which forgets its starting value at once.
+            shares = [max(share, weight / (self.age + weight)) for share in shares]
+        if self.gears:
+            timing = [weight, shares[0], shares[1], float(self.age > 0.0), float(self.learns)]
+            torque = self.gears.advance(timing, before, after, middle, torque, self.row('fast'))
         if self._is_filtered:
             torque = self._advance_driver_filter(torque, step)
         self.age += weight
-        shares = [-math.expm1(-rate * weight) for rate in (GAIN, PUSH_RATE, BUMP_RATE)]
-        if self.age < 2 / PUSH_RATE:
-            # At first each filter is a running mean, which forgets its starting value at once.
-            shares = [max(share, weight / self.age) for share in shares]
         self.filters = self._filter(shares, self.filters, middle, torque)
 
     def predicted_effort(self, position: Array, velocity: Array) -> Array:
@@ -211,6 +222,8 @@ class MomentumObserver:
         torque = self._driver_torque
         if not self._is_filtered:
             torque = self._model_torque(position, velocity, self.row('acceleration'))
+            if self.gears:
+                torque += self.gears.row('added')
         return np.asarray(self._scale * (torque - self.tare) + self._offset)
 
     def _advance_driver_filter(self, torque: Array, step: float) -> Array:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
-from robodyn_ros.dynamics.regressor import COLUMNS
+from robodyn_ros.dynamics.regressor import INERTIAL_COLUMNS, column_names
 from robodyn_ros.estimation.identification import bodies
 from robodyn_ros.estimation.identification.coverage import coverage
 from robodyn_ros.estimation.identification.drives import Drives, unit_torque
@@ -18,7 +18,7 @@ from robodyn_ros.estimation.identification.regression import (
 )
 from robodyn_ros.estimation.identification.samples import Samples
 from robodyn_ros.model.calibration import Calibration, inertial_entry
-from robodyn_ros.model.drive import REGRESSOR_FIELDS, Drive
+from robodyn_ros.model.drive import GEAR_COEFFICIENTS, REGRESSOR_FIELDS, Drive
 from robodyn_ros.model.inertia import Inertia
 from robodyn_ros.model.model import EARTH_GRAVITY
 from robodyn_ros.robot import Robot
@@ -26,6 +26,7 @@ from robodyn_ros.robot.axes import joint_units
 
 _ORDINARY_SPEED = 1.0  # rad/s
 _ORDINARY_ACCELERATION = 3.0  # rad/s²
+_ORDINARY_LOAD_FRICTION = 0.05
 _DIGITS = 7
 
 
@@ -54,7 +55,9 @@ def body_columns(robot: Robot, fitted: Sequence[bodies.FittedBody], *motion: Arr
     Returns:
         The torque for one unit of each parameter, shape (states, joints, 10 · bodies).
     """
-    chosen = [len(COLUMNS) * (body.index - 1) + column for body in fitted for column in range(10)]
+    robot = robot.rigid() if robot.model.tree.has_gear_terms else robot  # It spares a kernel.
+    width = len(column_names(robot.model.tree))
+    chosen = [width * (body.index - 1) + column for body in fitted for column in range(10)]
     return robot.torque_regressor(*motion)[:, :, chosen]
 
 
@@ -80,9 +83,14 @@ def regression(samples: Samples, scale: Array, payload_link: str | None) -> Regr
     no_mass = {link: Inertia() for body in fitted for link in body.links}
     unfitted = _with_inertias(Calibration(joints=no_drives), no_mass, payload_link)
     drives = Drives.of(robot.model)
+    drives = (
+        replace(drives, load=samples.gravity_torque())
+        if robot.model.tree.has_gear_terms
+        else drives
+    )
     start = ModelParameters(
         np.reshape([body.start for body in fitted], (-1, 10)),
-        np.maximum(np.column_stack([drives.values[name] for name in REGRESSOR_FIELDS]), 0.0),
+        drives.coefficients(),
         np.array([joint.offset for joint in samples.joints]),
         scale,
     )
@@ -90,8 +98,6 @@ def regression(samples: Samples, scale: Array, payload_link: str | None) -> Regr
     errors = samples.effort - scale * torque - start.offset
     # Any one term of a joint may be off by about as much as the description misses that joint.
     residual = np.maximum(samples.rms(errors / scale), 1e-3 * samples.rms(torque) + 1e-9)
-    motion = np.outer((_ORDINARY_SPEED, _ORDINARY_ACCELERATION), joint_units(robot))
-    ordinary = np.column_stack([unit_torque(Drive(), name, *motion) for name in REGRESSOR_FIELDS])
     is_excited = samples.has_effort & ['still' not in joint.lacks for joint in coverage(samples)]
     problem = Regression(
         samples,
@@ -100,13 +106,34 @@ def regression(samples: Samples, scale: Array, payload_link: str | None) -> Regr
         samples.evaluate(lambda robot: calibrated(robot, unfitted).inverse_dynamics),
         drives,
         start,
-        drive_units=np.where(is_excited, residual, 0.0)[:, None] / ordinary,
+        drive_units=drive_units(samples, drives, np.where(is_excited, residual, 0.0), start.drives),
         offset_units=residual * np.abs(scale),
         weights=np.ones_like(errors),
         torque=torque,
         scale_change=np.zeros(robot.nv),
     )
     return problem.reweighted(errors)
+
+
+def drive_units(samples: Samples, drives: Drives, residual: Array, present: Array) -> Array:
+    """Say how far each coefficient of each drive may plausibly be off.
+
+    Args:
+        samples: The data.
+        drives: Whose `fields` are meant.
+        residual: The torque that any one term may account for, in N·m or N, shape (joints,).
+        present: Where it is zero, a gear term is held at its start. Shape (joints, fields).
+
+    Returns:
+        Shape (joints, fields), each in its coefficient's unit.
+    """
+    motion = np.outer((_ORDINARY_SPEED, _ORDINARY_ACCELERATION), joint_units(samples.robot))
+    load = residual / _ORDINARY_LOAD_FRICTION + 1e-9
+    if drives.load is not None:
+        load = np.maximum(load, samples.rms(drives.load))
+    ordinary = np.column_stack([unit_torque(Drive(), x, *motion, load) for x in drives.fields])
+    is_held = (present == 0.0) & [name in GEAR_COEFFICIENTS for name in drives.fields]
+    return np.where(is_held, 0.0, residual[:, None] / ordinary)
 
 
 def calibration(problem: Regression, x: Array, payload_link: str | None) -> Calibration:
@@ -130,7 +157,7 @@ def calibration(problem: Regression, x: Array, payload_link: str | None) -> Cali
     for body, parameters in zip(problem.bodies, values.bodies, strict=True):
         if (parameters != body.start).any():
             inertias |= body.split_among_links(parameters)
-    linear = dict(zip(REGRESSOR_FIELDS, np.maximum(values.drives.T, 0.0), strict=True))
+    linear = dict(zip(problem.drives.fields, np.maximum(values.drives.T, 0.0), strict=True))
     fitted = {**problem.drives.values, **linear, 'scale': values.scale, 'offset': values.offset}
     joints = {}
     for i, joint in enumerate(model.coordinate_joints()):
@@ -150,8 +177,8 @@ def uncertainty_removed(problem: Regression) -> dict[str, float]:
     robot = problem.samples.robot
     carriers = [robot.model.tree.bodies[body.index - 1].joint for body in problem.bodies]
     names = [
-        *(f'{joint}.{column}' for joint in carriers for column in COLUMNS[:10]),
-        *(f'{joint}.{value}' for joint in robot.joint_names for value in REGRESSOR_FIELDS),
+        *(f'{joint}.{column}' for joint in carriers for column in INERTIAL_COLUMNS),
+        *(f'{joint}.{value}' for joint in robot.joint_names for value in problem.drives.fields),
         *(f'{joint}.offset' for joint in robot.joint_names),
     ]
     prior = PriorWidths(1.0, 1.0)

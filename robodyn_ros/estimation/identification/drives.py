@@ -1,10 +1,9 @@
-"""The drives' share of the regressor, for couplings and friction speeds that no kernel has yet."""
+"""The drives' share of the regressor, for couplings and friction shapes that no kernel has yet."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,18 +11,13 @@ import numpy as np
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.friction import DriveState, drive_torque, unit_drive
 from robodyn_ros.estimation.identification.samples import Samples
-from robodyn_ros.model.drive import DRIVE_FIELDS, REGRESSOR_FIELDS, TORQUE_FIELDS, Drive
+from robodyn_ros.model.drive import DRIVE_FIELDS, REGRESSOR_FIELDS, TORQUE_FIELDS, Drive, in_use
 from robodyn_ros.model.model import Model
 
 
-def unit_torque(drive: Drive, name: str, speed: Any, acceleration: Any = 0.0) -> Array:
-    """Compute a drive's torque for one unit of the coefficient `name`, entry by entry."""
-    return np.asarray(drive_torque(unit_drive(drive, name), DriveState(speed, acceleration)))
-
-
-def own_columns(joint: int) -> slice:
-    """Return where the drive of this coordinate lies in the last axis of `Drives.columns`."""
-    return slice(len(REGRESSOR_FIELDS) * joint, len(REGRESSOR_FIELDS) * (joint + 1))
+def unit_torque(drive: Drive, name: str, *state: Any) -> Array:
+    """Compute a drive's torque for one unit of `name`, at a `DriveState`'s fields as arrays."""
+    return np.asarray(drive_torque(unit_drive(drive, name), DriveState(*state)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,56 +26,81 @@ class Drives:
 
     Attributes:
         ratios: Row i gives the speed of drive i from the speeds of the joints, shape (nv, nv).
-        values: For each of `TORQUE_FIELDS`, an array with an entry for each drive.
+        values: For each of the `TORQUE_FIELDS` in use, an array with an entry for each drive.
+        load: On each gear at each sample in N·m or N, if not that of the samples' robot.
     """
 
     ratios: Array
     values: Mapping[str, Any]
+    load: Array | None = None
 
     @classmethod
-    def of(cls, model: Model) -> Drives:
-        """Read the drives of the joints in use from `model`."""
+    def of(cls, model: Model, with_gear_terms: bool = False) -> Drives:
+        """Read the drives of the joints in use, with gear terms if `model` has any or if asked."""
         rows = {body.joint: body.index - 1 for body in model.tree.bodies}
         ratios = model.tree.drive_ratios[[rows[name] for name in model.coordinates]]
         joints = model.coordinate_joints()
-        values = {name: np.array([getattr(x, name) for x in joints]) for name in TORQUE_FIELDS}
+        names = in_use(TORQUE_FIELDS, with_gear_terms or model.tree.has_gear_terms)
+        values = {name: np.array([getattr(x, name) for x in joints]) for name in names}
         return cls(ratios, values)
+
+    @property
+    def fields(self) -> list[str]:
+        """The coefficients that each drive has a column for."""
+        return [name for name in REGRESSOR_FIELDS if name in self.values]
+
+    def coefficients(self) -> Array:
+        """Return the values of `fields`, none of them below zero, shape (nv, fields)."""
+        table: Array = np.column_stack([self.values[name] for name in self.fields])
+        return table.clip(min=0.0)
 
     def with_values(self, **values: Array) -> Drives:
         """Return a copy with other values of some fields, each of shape (nv,)."""
         return replace(self, values={**self.values, **values})
 
-    def columns(
-        self, velocity: Array, acceleration: Array, samples: Samples | None = None
-    ) -> Array:
-        """Compute the joint torques for one unit of each of `REGRESSOR_FIELDS` of each drive.
+    def columns(self, velocity: Array, acceleration: Array, load: Any = 0.0) -> Array:
+        """Compute the joint torques for one unit of each of `fields`, in states without a history.
 
         Args:
             velocity: In rad/s or m/s, shape (N, nv).
             acceleration: In rad/s² or m/s², shape (N, nv).
-            samples: The samples that this motion is of, if any. Friction, which reverses in an
-                instant, is then filtered as their effort was.
+            load: The gravity torque in N·m or N, shape (N, nv).
 
         Returns:
             Shape (N, nv, nv · number of fields), drive after drive in the last axis.
         """
-        drive = Drive(**self.values)
-
-        def column(name: str, joint_speeds: Array, drive_accelerations: Any = 0.0) -> Array:
-            return unit_torque(drive, name, joint_speeds @ self.ratios.T, drive_accelerations)
-
-        taken = []
-        for name in REGRESSOR_FIELDS:
-            if samples is not None and DRIVE_FIELDS[name].term == 'friction':
-                taken.append(samples.filtered(partial(column, name)))
-            else:
-                taken.append(column(name, velocity, acceleration @ self.ratios.T))
-        torques: Array = np.stack(taken, axis=-1)[:, None] * self.ratios.T[:, :, None]
-        return torques.reshape(*velocity.shape, -1)
+        state = (velocity @ self.ratios.T, acceleration @ self.ratios.T, load)
+        return self._on_joints([unit_torque(Drive(**self.values), x, *state) for x in self.fields])
 
     def columns_at(self, samples: Samples) -> Array:
-        """Compute `columns` for the motion of these samples."""
-        return self.columns(samples.velocity, samples.acceleration, samples)
+        """Compute `columns` for the motion of these samples, with its history."""
+        return self._on_joints([self.unit_torques(name, samples) for name in self.fields])
+
+    def own_columns(self, samples: Samples) -> Array:
+        """Compute each joint's `columns_at` for its own drive, shape (samples, nv, fields)."""
+        return np.stack([self.unit_torques(name, samples) for name in self.fields], axis=-1)
+
+    def unit_torques(self, name: str, samples: Samples) -> Array:
+        """Compute each drive's torque for one unit of the coefficient `name`, shape (samples, nv).
+
+        Friction, which reverses in an instant, is filtered as the samples' effort was.
+        """
+        drive = Drive(**self.values)
+        to_drives = self.ratios.T
+        motion = (samples.velocity @ to_drives, samples.acceleration @ to_drives)
+        if DRIVE_FIELDS[name].of_gear:
+            travels = (self.values['presliding_travel'], self.values['hysteresis_travel'])
+            memory = [samples.memory(self.ratios, travel) for travel in travels]
+            load = samples.gravity_torque() if self.load is None else self.load
+            return unit_torque(drive, name, *motion, load, memory)
+        if DRIVE_FIELDS[name].term == 'friction':
+            drive = replace(drive, damping_exponent=1.0)  # It plays no part, and is slow.
+            return samples.filtered(lambda speeds: unit_torque(drive, name, speeds @ to_drives))
+        return unit_torque(drive, name, *motion)
+
+    def _on_joints(self, taken: list[Array]) -> Array:
+        torques: Array = np.stack(taken, axis=-1)[:, None] * self.ratios.T[:, :, None]
+        return torques.reshape(*taken[0].shape, -1)
 
     def other_couplings(self, model: Model) -> Iterator[Drives]:
         """Propose couplings of two neighbouring joints, in the ways that arms are built.

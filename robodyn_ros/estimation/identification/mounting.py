@@ -7,7 +7,7 @@ import numpy as np
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import Problem
-from robodyn_ros.estimation.identification.drives import Drives, own_columns
+from robodyn_ros.estimation.identification.drives import Drives
 from robodyn_ros.estimation.identification.samples import Samples
 from robodyn_ros.estimation.identification.selection import is_significant
 from robodyn_ros.model.model import EARTH_GRAVITY
@@ -27,7 +27,7 @@ def gravity_problems(samples: Samples) -> list[Problem]:
     """
     axes = np.linalg.norm(EARTH_GRAVITY) * np.eye(3)
     others = np.vstack([np.zeros(3), axes, 0.0 - axes])
-    drives = Drives.of(samples.robot.model).columns_at(samples)
+    drives = Drives.of(samples.robot.model).own_columns(samples)
     given = _squared_error(samples, drives, samples.robot.model.gravity)
     errors = [_squared_error(samples, drives, gravity) for gravity in others]
     if not is_significant(samples, min(errors) / given, _FOR_OTHER_GRAVITY):
@@ -54,7 +54,7 @@ def _squared_error(samples: Samples, drives: Array, gravity: Array) -> float:
     effort = samples.effort / [joint.scale for joint in samples.joints]
     total = 1e-30
     for joint in np.flatnonzero(samples.has_effort).tolist():
-        columns = [rigid[:, joint], drives[:, joint, own_columns(joint)], effort[:, joint]]
+        columns = [rigid[:, joint], drives[:, joint], effort[:, joint]]
         table, norms = samples.standardized(np.column_stack(columns), 1e-6 * np.abs(rigid).max())
         residual = min(residual for _, residual in samples.signed_fits(table))
         total += (residual * norms[-1]) ** 2

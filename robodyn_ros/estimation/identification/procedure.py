@@ -8,7 +8,15 @@ import numpy as np
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import ArgumentError, Problem, listing
 from robodyn_ros.estimation.filters import smooth, without_effort_lag
-from robodyn_ros.estimation.identification import conversion, coverage, mounting, scales, selection
+from robodyn_ros.estimation.history import History
+from robodyn_ros.estimation.identification import (
+    conversion,
+    coverage,
+    gears,
+    mounting,
+    scales,
+    selection,
+)
 from robodyn_ros.estimation.identification.regression import PriorWidths, Regression, robust_rms
 from robodyn_ros.estimation.identification.results import Errors, Identification, Options, Trial
 from robodyn_ros.estimation.identification.samples import MotionSegment, Samples, suitable_cutoff
@@ -75,10 +83,16 @@ def identify(
     working = selection.working_prior(problem)
     if options.fit == 'payload':
         problem = selection.with_lift_offsets_held(problem)
+        if samples.robot.model.tree.has_gear_terms:  # The payload loads the gears too.
+            problem = gears.with_fitted_load(problem, problem.fit(working, physical=False))
     else:
         if options.find_coupling and options.fit != 'friction':
             problem = selection.with_couplings(problem, working)
-        problem = selection.with_friction_speeds(problem, working, [j.reverses for j in joints])
+        reverses = [joint.reverses for joint in joints]
+        problem = selection.with_friction_speeds(problem, working, reverses)
+        problem = gears.with_gear_terms(
+            problem, working, reverses, options.fit in ('auto', 'links')
+        )
     problem = problem.reweighted(problem.fit(working).errors)
     progress(0.5)
 
@@ -102,7 +116,9 @@ def identify(
     tests = {name: Errors(robust_rms(before), robust_rms(x)) for name, x in after.items()}
     if validation:
         unseen = list(_smooth(robot, validation, cutoff))
-        errors['validation'] = tests['validation'] = _validated(unseen, found, samples.robot.nv)
+        errors['validation'] = tests['validation'] = _validated(
+            unseen, found, samples.robot.nv, cutoff
+        )
     base = max(problem.loss(before), 1e-30)
     declined = _objection(problem, best, base, options) or _where_worse(tests)
     calibration = Calibration() if declined else found
@@ -133,7 +149,7 @@ def _smooth(robot: Robot, logs: Sequence[Log], cutoff: float) -> Iterator[Motion
         motions = [motion for motion in smooth(log, cutoff, thin=True) if len(motion) > 1]
         if not motions:
             raise LogError(f'{log.name} is too short: it has too little motion between gaps')
-        yield from (MotionSegment(own, without_effort_lag(motion, own)) for motion in motions)
+        yield from (MotionSegment(own, without_effort_lag(motion, own), log) for motion in motions)
 
 
 def _priors(options: Options) -> list[PriorWidths]:
@@ -169,18 +185,21 @@ def _asked_for(found: Calibration, options: Options) -> Calibration:
 
 
 def _errors(samples: Samples, calibration: Calibration) -> Array:
-    predicted = samples.evaluate(lambda r: conversion.calibrated(r, calibration).predicted_effort)
-    return samples.effort - predicted
+    return samples.effort - samples.predicted_effort(
+        lambda r: conversion.calibrated(r, calibration)
+    )
 
 
-def _validated(segments: Sequence[MotionSegment], found: Calibration, joints: int) -> Errors:
+def _validated(
+    segments: Sequence[MotionSegment], found: Calibration, joints: int, cutoff: float
+) -> Errors:
     """Every sample counts alike here, as it does for `compare`."""
     squares = np.zeros((2, joints))
-    for robot, m in segments:
+    for robot, motion, log in segments:
+        history = History(log, motion, cutoff)
         for total, own in zip(squares, (robot, conversion.calibrated(robot, found)), strict=True):
-            predicted = own.predicted_effort(m.position, m.velocity, m.acceleration)
-            total += np.sum((m.effort - predicted) ** 2, axis=0)[:joints]
-    return Errors(*np.sqrt(squares / sum(len(motion) for _, motion in segments)))
+            total += np.sum((motion.effort - history.predicted_effort(own)) ** 2, axis=0)[:joints]
+    return Errors(*np.sqrt(squares / sum(len(segment.motion) for segment in segments)))
 
 
 def _objection(

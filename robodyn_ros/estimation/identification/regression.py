@@ -90,7 +90,7 @@ class Regression:
         bodies: Those whose inertia is fitted.
         body_columns: Y_bodies, shape (samples, joints, 10 · bodies).
         fixed_torque: Of all that is not fitted, in N·m or N, shape (samples, joints).
-        drives: The couplings and friction speeds, which give Y_drives.
+        drives: The couplings, the shapes of friction and the load, which give Y_drives.
         start: The parameters at x = 0.
         drive_units: A plausible change of each of `start.drives`. Zero holds it.
         offset_units: The same for each offset.
@@ -186,6 +186,12 @@ class Regression:
         """Compute the torque for these `values`, in N·m or N, shape (samples, joints)."""
         without_drives = self.fixed_torque + self.body_columns @ values.bodies.ravel()
         return without_drives + self._drive_columns @ values.drives.ravel()
+
+    def own_drive_torque(self, x: Array, joint: int) -> Array:
+        """Compute what one joint's drive takes at `x`, in N·m or N, shape (samples,)."""
+        values = self.values(x).drives
+        columns = self._drive_columns[:, joint].reshape(-1, *values.shape)
+        return np.asarray(columns[:, joint] @ values[joint])
 
     def values(self, x: Array) -> ModelParameters:
         """Turn the unknowns `x`, shape (unknowns,), into physical parameters."""

@@ -8,6 +8,7 @@ import numpy as np
 from robodyn_ros._util.arrays import Array, Indices
 from robodyn_ros._util.optional import require
 from robodyn_ros.estimation.filters import SmoothMotion, low_pass
+from robodyn_ros.estimation.history import History
 from robodyn_ros.logs import Log
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.axes import slow_speeds
@@ -33,10 +34,12 @@ class MotionSegment(NamedTuple):
         robot: As it was then, with its payload and the joints that it held.
         motion: The filtered samples. In both, joints that moved but whose effort is not in use
             come after those in use.
+        log: The recording that it is a part of.
     """
 
     robot: Robot
     motion: SmoothMotion
+    log: Log
 
 
 class Samples:
@@ -69,7 +72,7 @@ class Samples:
         self.slow_speeds = slow_speeds(robot)
         self._cutoff = cutoff
         used = np.s_[:, : robot.nv]
-        elapsed = np.cumsum(np.concatenate([self._seconds(motion) for _, motion in segments]))
+        elapsed = np.cumsum(np.concatenate([self._seconds(motion) for _, motion, _ in segments]))
         total = float(elapsed[-1])
         rows = np.arange(len(elapsed))
         if len(rows) > _MOST_SAMPLES:
@@ -79,17 +82,19 @@ class Samples:
         # For each segment: all its velocities, their time step, and the rows that were chosen.
         self._velocities: list[tuple[Array, float, Indices]] = []
         start = 0
-        for model, motion in segments:
+        for model, motion, log in segments:
             own = rows[(start <= rows) & (rows < start + len(motion))] - start
             start += len(motion)
             if len(own):
                 step = float(motion.time[1] - motion.time[0])
-                self.segments.append(MotionSegment(model, motion[own]))
+                self.segments.append(MotionSegment(model, motion[own], log))
                 self._velocities.append((motion.velocity[used], step, own))
-        self.position: Array = np.concatenate([m.position[used] for _, m in self.segments])
-        self.velocity: Array = np.concatenate([m.velocity[used] for _, m in self.segments])
-        self.acceleration: Array = np.concatenate([m.acceleration[used] for _, m in self.segments])
-        self.effort: Array = np.concatenate([m.effort[used] for _, m in self.segments])
+        self._histories = [History(log, motion, cutoff) for _, motion, log in self.segments]
+        motions = [segment.motion for segment in self.segments]
+        self.position: Array = np.concatenate([motion.position[used] for motion in motions])
+        self.velocity: Array = np.concatenate([motion.velocity[used] for motion in motions])
+        self.acceleration: Array = np.concatenate([motion.acceleration[used] for motion in motions])
+        self.effort: Array = np.concatenate([motion.effort[used] for motion in motions])
         self.has_effort = np.ptp(self.effort, axis=0) > 1e-9 * np.abs(self.effort).max(axis=0)
 
         self.seconds: Array = np.diff(elapsed[rows], prepend=0.0)
@@ -112,8 +117,30 @@ class Samples:
         Returns:
             Its results for the joints in use, shape (samples, joints, ...).
         """
-        results = (function(r)(m.position, m.velocity, m.acceleration) for r, m in self.segments)
+        results = (function(r)(m.position, m.velocity, m.acceleration) for r, m, _ in self.segments)
         return np.concatenate([result[:, : self.robot.nv] for result in results])
+
+    def predicted_effort(self, changed: Callable[[Robot], Robot]) -> Array:
+        """Predict the effort, shape (samples, joints), by `changed` of each segment's robot."""
+        pairs = zip(self.segments, self._histories, strict=True)
+        efforts = (history.predicted_effort(changed(segment.robot)) for segment, history in pairs)
+        return np.concatenate([effort[:, : self.robot.nv] for effort in efforts])
+
+    def memory(self, ratios: Array, travels: Array) -> Array:
+        """Follow one state of each drive's memory, filtered as the effort was.
+
+        Args:
+            ratios: Row i gives the position of drive i from those of the joints.
+            travels: For each drive, the distance that takes its state from 0 to 1, in rad or m.
+
+        Returns:
+            Shape (samples, drives).
+        """
+        columns = []
+        for row, travel in zip(ratios.tolist(), travels.tolist(), strict=True):
+            pairs = tuple((column, ratio) for column, ratio in enumerate(row) if ratio)
+            columns.append(np.concatenate([x.state(pairs, travel) for x in self._histories]))
+        return np.column_stack(columns)
 
     def gravity_torque(self) -> Array:
         """Compute the model's gravity torque in N·m or N, shape (samples, joints)."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import Problem, listing
 from robodyn_ros.estimation.identification import conversion, selection
-from robodyn_ros.estimation.identification.drives import Drives, own_columns
+from robodyn_ros.estimation.identification.drives import Drives
 from robodyn_ros.estimation.identification.regression import PriorWidths, Regression
 from robodyn_ros.estimation.identification.results import Options
 from robodyn_ros.estimation.identification.samples import Samples
@@ -85,11 +85,11 @@ def _joint_by_joint(samples: Samples, terms: Array) -> tuple[Array, Array]:
 
     Mass and friction only ever take torque: the sign is the one under which they can.
     """
-    drives = Drives.of(samples.robot.model).columns_at(samples)
+    drives = Drives.of(samples.robot.model).own_columns(samples)
     sign = np.zeros(samples.robot.nv)
     sizes = np.full((len(terms), samples.robot.nv), np.nan)
     for joint in np.flatnonzero(samples.has_effort).tolist():
-        own = drives[:, joint, own_columns(joint)] * np.sign(samples.joints[joint].scale)
+        own = drives[:, joint] * np.sign(samples.joints[joint].scale)
         table = np.column_stack([*terms[:, :, joint], own, samples.effort[:, joint]])
         table, norms = samples.standardized(table, 1e-6 * np.abs(terms).max())
         columns = table[:, :-1]
@@ -163,7 +163,7 @@ def _refined(problem: Regression, rigid: Array, options: Options) -> tuple[Array
     """
     joints = len(problem.scale)
     prior = _SCALE_PRIOR._replace(bodies=0.0) if options.fit == 'drives' else _SCALE_PRIOR
-    if len({bool(robot.model.payloads) for robot, _ in problem.samples.segments}) == 1:
+    if len({bool(segment.robot.model.payloads) for segment in problem.samples.segments}) == 1:
         # Mass may move between the links, but the rigid-body torques keep their overall size.
         varying = rigid - problem.samples.mean(rigid)
         shares = np.einsum('sjx,sj->sx', problem.design, varying / problem.scale)

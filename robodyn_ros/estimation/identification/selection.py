@@ -194,8 +194,9 @@ def candidates(problem: Regression, priors: Sequence[PriorWidths]) -> Iterator[C
     """
     samples = problem.samples
     q, v, a = _probes(samples)
+    load = 0.0 if problem.drives.load is None else samples.rms(problem.drives.load)
     bodies = body_columns(samples.robot, problem.bodies, q, v, a)
-    columns = problem.columns(bodies, problem.drives.columns(v, a), np.zeros_like(v))
+    columns = problem.columns(bodies, problem.drives.columns(v, a, load), np.zeros_like(v))
     root = np.sqrt(problem.weights.sum(axis=0) / samples.count)
     rows = (columns * root[:, None]).reshape(-1, columns.shape[2])
     sensitivity = rows.T @ rows / len(rows)

@@ -31,8 +31,8 @@ def test_real_contacts_are_found_early_and_without_a_false_alarm():
         for part in ('tune', 'test')
     )
     delays, false_alarms, covered = labelled_score(tuned(robot, fit, identified=False), test)
-    assert np.isfinite(delays).mean() >= 0.99
-    assert np.median(delays) <= 0.035
+    assert np.isinf(delays).mean() <= 0.01
+    assert np.nanmedian(delays) <= 0.035
     assert false_alarms == 0
     assert covered <= 0.02
 
@@ -52,7 +52,8 @@ def test_a_push_on_a_simulated_forearm_is_placed_within_30_ms():
     robot, pushes = tuned(plant.robot, [plant.log(15.0, seed=0)]), plant.forearm_pushes(6)
     events = events_in(robot, plant.log(12.0, seed=1, pushes=pushes))
     assert [event.link for event in events] == ['forearm'] * len(pushes)
-    assert all(0 <= e.start - push[0] <= 0.03 for e, push in zip(events, pushes, strict=True))
+    for event, (start, *_) in zip(events, pushes, strict=True):
+        assert start <= event.start <= event.declared <= start + 0.03
 
 
 @pytest.mark.parametrize('swing', [0.0, 0.5])

@@ -8,7 +8,6 @@ from robodyn_ros import Robot
 from robodyn_ros.estimation.identification import bodies
 from robodyn_ros.estimation.identification.drives import Drives
 from robodyn_ros.estimation.identification.solver import MatrixConstraints, minimize
-from robodyn_ros.model.drive import REGRESSOR_FIELDS
 from support.plants import arm
 from support.robots import assert_close, random_state, random_urdf
 
@@ -51,13 +50,14 @@ def test_a_body_is_split_among_links_among_its_links_exactly_and_physically(seed
         assert_close(sum(links[k].moved(part.poses[k]).parameters() for k in links), wanted, 1e-7)
 
 
-def test_the_drives_columns_are_the_regressors():
-    changes = {'coupling': {'j5': {'j4': 0.7}}, 'joints': {'j2': {'friction_speed': 0.5}}}
+@pytest.mark.parametrize('gears', [{}, {'load_friction': 0.1, 'damping_exponent': 0.7}])
+def test_the_drives_columns_are_the_regressors(gears):
+    changes = {'coupling': {'j5': {'j4': 0.7}}, 'joints': {'j2': {'friction_speed': 0.5, **gears}}}
     robot = Robot.from_urdf(arm(), calibration=changes, backend='python')
     q, v, a = random_state(robot, rows=(5,))
     drives, names = Drives.of(robot.model), list(robot.regressor_parameters())
     chosen = [
-        names.index(f'{joint}.{value}') for joint in robot.joint_names for value in REGRESSOR_FIELDS
+        names.index(f'{joint}.{value}') for joint in robot.joint_names for value in drives.fields
     ]
     expected = robot.torque_regressor(q, v, a)[:, :, chosen]
-    assert_close(drives.columns(v, a), expected)
+    assert_close(drives.columns(v, a, robot.gravity_torque(q)), expected)

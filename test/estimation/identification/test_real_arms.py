@@ -5,6 +5,7 @@ import pytest
 
 from robodyn_ros import Robot
 from robodyn_ros.estimation.filters import smooth
+from robodyn_ros.estimation.history import History
 from robodyn_ros.estimation.identification import Options, identify
 from robodyn_ros.logs import read_log
 from support.data import shared
@@ -16,10 +17,12 @@ SCORING_CUTOFFS = {'ur10': 5.0, 'panda_bag': 5.0, 'staubli_tx40': 20.0}
 def load(name):
     folder = shared(f'logs/{name}')
     robot = Robot.from_urdf(folder / 'robot.urdf')
-    [m] = smooth(read_log(folder / 'test.csv', robot), SCORING_CUTOFFS[name])
+    unseen, cutoff = read_log(folder / 'test.csv', robot), SCORING_CUTOFFS.get(name, 5.0)
+    [m] = smooth(unseen, cutoff)
+    history = History(unseen, m, cutoff)
 
     def score(robot):
-        errors = robot.predicted_effort(m.position, m.velocity, m.acceleration) - m.effort
+        errors = history.predicted_effort(unseen.robot(robot)) - m.effort
         return np.sqrt(np.mean(errors**2))
 
     return folder / 'robot.urdf', robot, read_log(folder / 'fit.csv', robot), score
@@ -28,9 +31,9 @@ def load(name):
 @pytest.mark.parametrize(
     ('name', 'most', 'coupling'),
     [
-        ('ur10', 2.35, {}),
-        ('panda_bag', 0.21, {}),
-        ('staubli_tx40', 2.2, {'joint_6': {'joint_5': 1}}),
+        ('ur10', 1.4, {}),
+        ('panda_bag', 0.196, {}),
+        ('staubli_tx40', 1.3, {'joint_6': {'joint_5': 1}}),
     ],
     ids=list(SCORING_CUTOFFS),
 )
