@@ -1,15 +1,9 @@
 """The running node against MuJoCo, a plant that shares no code with it."""
 
-import threading
-
 import numpy as np
 import pytest
 import yaml
-from rclpy.time import Time
-from rosgraph_msgs.msg import Clock
-from std_msgs.msg import Float64MultiArray
 
-from support.bench import joint_state
 from support.data import CHECKOUT
 from support.ros import until
 
@@ -39,22 +33,8 @@ def tracking_error(start, terms):
     bench = start(
         SETTINGS | timing | {'robot_description': TEXT, 'terms': terms}, '-r', '/clock:=clock'
     )
-    names, commands, answered = SETTINGS['joints'], [], threading.Event()
-
-    def take(command):
-        commands.append(command.data)
-        answered.set()
-
-    bench.node.create_subscription(Float64MultiArray, 'robodyn/commands', take, 10)
-    clock = iter(range(10**9, 10**12, round(STEP * 1e9)))
-
-    def exchange(patience):
-        answered.clear()
-        now = next(clock)
-        bench.send('joint_states', joint_state(data.qpos, data.qvel, names=names, stamp=now))
-        bench.send('clock', Clock(clock=Time(nanoseconds=now).to_msg()))
-        return answered.wait(patience)
-
+    names, commands = SETTINGS['joints'], []
+    exchange = bench.lockstep(names, STEP, lambda: (data.qpos, data.qvel), commands.append)
     until(lambda: exchange(0.2), 'a first command')
     bench.follow(*((t, *motion(t)) for t in np.arange(0, DURATION + 0.01, 0.05)), names=names)
     bench.status('commands', 0, 'active')

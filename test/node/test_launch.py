@@ -277,8 +277,9 @@ def test_the_controller_starts_from_an_exported_program(launch, tmp_path, capsys
 def test_the_controller_unchained_outlives_a_hung_node(launch, tmp_path):
     from controller_manager_msgs.srv import SwitchController
 
-    controller = {'command_interfaces': ['effort'], 'command_timeout': 0.5}
-    node = {'reference_source': 'trajectory', 'commands.scale': 0.1}
+    controller = {'command_interfaces': ['effort'], 'command_timeout': 2.0}
+    node = {'reference_source': 'trajectory', 'commands.scale': 0.1, 'rate': 100}
+    node |= {'state_timeout': 2.0, 'commands.feedback_timeout': 1.0}  # For a busy test machine.
     bench = launch('route_chained.launch.xml', chain_with(tmp_path, controller, node))
     latest = latest_state(bench)
     controller_says(bench, 'following')

@@ -1,20 +1,17 @@
 """The running node with robodyn_controller's core, joined by a stand-in for the plugin."""
 
 import signal
-import threading
 
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from geometry_msgs.msg import Inertia
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
-from rclpy.time import Time
-from rosgraph_msgs.msg import Clock
-from std_msgs.msg import Float64MultiArray, String
+from std_msgs.msg import String
 
 from robodyn_interfaces.srv import SetPayload
 from robodyn_ros import Robot
-from support.bench import NAMES, joint_state
+from support.bench import NAMES
 from support.controller import DEMO_TEXT, JOINTS, KD, KP, STEP, Bridge, Core, Plant, build, move
 from support.robots import ARM
 from support.ros import until
@@ -186,25 +183,11 @@ def test_the_arm_stops_when_the_node_is_killed_at_full_speed(start, bridge):
     parameters |= {'reference_source': 'trajectory', 'commands.enabled': True}
     parameters |= {'commands.realtime_controller': 'arm', 'commands.kp': KP, 'commands.kd': KD}
     bench = start(parameters, '-r', '/clock:=clock')
-    link, core, answered = Link(bench), Core(bridge, JOINTS), threading.Event()
+    link, core = Link(bench), Core(bridge, JOINTS)
     core.offer_program(link.programs[-1])
     core.start(False, plant.state)
     link.report()
-
-    def take(command):
-        core.offer_command(command.data)
-        answered.set()
-
-    bench.node.create_subscription(Float64MultiArray, 'robodyn/commands', take, 10)
-    clock = iter(range(10**9, 10**12, round(STEP * 1e9)))
-
-    def exchange(patience):
-        answered.clear()
-        now = next(clock)
-        bench.send('joint_states', joint_state(*plant.state, names=JOINTS, stamp=now))
-        bench.send('clock', Clock(clock=Time(nanoseconds=now).to_msg()))
-        return answered.wait(patience)
-
+    exchange = bench.lockstep(JOINTS, STEP, lambda: plant.state, core.offer_command)
     until(lambda: exchange(0.2), 'a first command')
     bench.follow(*((t, *move(t)) for t in np.arange(0, 1.01, 0.05)), names=JOINTS)
     bench.status('commands', 0, 'active')

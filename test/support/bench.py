@@ -1,11 +1,13 @@
 """A running dynamics node with a client at its topics. Import it only where ROS is present."""
 
+import threading
 import time
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.duration import Duration
 from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
@@ -71,6 +73,28 @@ class Bench(Client):
         step, self._stamped_at = now - self._stamped_at, now
         self._stamp = self._stamp + min(step, _LONGEST_STEP) if self._stamp else now
         return self._stamp
+
+    def lockstep(self, names, step, read_state, take_command):
+        """Play a simulator. Each call of the result sends a state and the next time, and returns
+        whether a command came within that many seconds.
+        """
+        answered = threading.Event()
+
+        def take(command):
+            take_command(command.data)
+            answered.set()
+
+        self.node.create_subscription(Float64MultiArray, 'robodyn/commands', take, 10)
+        clock = iter(range(10**9, 10**12, round(step * 1e9)))
+
+        def exchange(patience):
+            answered.clear()
+            now = next(clock)
+            self.send('joint_states', joint_state(*read_state(), names=names, stamp=now))
+            self.send('clock', Clock(clock=Time(nanoseconds=now).to_msg()))
+            return answered.wait(patience)
+
+        return exchange
 
     def stop_state(self, key='arm'):
         self.stream('joint_states', None, key)
