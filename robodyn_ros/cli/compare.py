@@ -12,14 +12,11 @@ import numpy as np
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.cli import CommandResult, arguments, plots
 from robodyn_ros.cli.output import print_problems, print_table, rms
-from robodyn_ros.errors import Problem, listing
+from robodyn_ros.estimation.effort_units import effort_problems
 from robodyn_ros.estimation.filters import CUTOFF, smooth, without_effort_lag
 from robodyn_ros.estimation.history import History
 from robodyn_ros.logs import Log
 from robodyn_ros.robot import Robot
-
-_MIN_CORRELATION = 0.9  # From here on, two curves count as the same shape.
-_AMPERE_RATIO = 1 / 3  # A smaller ratio of measured to predicted effort suggests a current.
 
 
 class _Comparison(NamedTuple):
@@ -59,8 +56,7 @@ def run(args: argparse.Namespace) -> CommandResult:
     print(f'{rate}; an error is predicted minus measured\n')
     header = ('joint', 'RMSE', 'mean error', 'peak error', 'measured RMS')
     print_table(header, [*zip(log.joints, *columns, strict=True), ('all', overall, '', '', '')])
-    slopes = dict(zip(log.joints, map(_slope, predicted.T, measured.T), strict=True))
-    problems = list(_unit_problems(slopes))
+    problems = effort_problems(log.joints, predicted, measured)
     print_problems(problems)
     if args.plot:
         _plot(args.plot, rmse, stretches)
@@ -76,23 +72,6 @@ def _predict(robot: Robot, log: Log, cutoff: float) -> Iterator[_Comparison]:
         motion = without_effort_lag(smoothed, robot)
         predicted = History(log, motion, cutoff).predicted_effort(robot)
         yield _Comparison(motion.time, motion.effort[:, used], predicted[:, used])
-
-
-def _slope(predicted: Array, measured: Array) -> float:
-    """Measured over predicted where both have one shape, and otherwise 1."""
-    x = predicted - predicted.mean()
-    y = measured - measured.mean()
-    alike = (x @ y) ** 2 > _MIN_CORRELATION**2 * (x @ x) * (y @ y)
-    return float(x @ y / (x @ x)) if alike and x.std() > 1e-3 else 1.0
-
-
-def _unit_problems(slopes: dict[str, float]) -> Iterator[Problem]:
-    if flipped := [joint for joint, slope in slopes.items() if slope < 0.0]:
-        message = f'the effort of {listing(flipped)} has the opposite sign; `identify` finds that'
-        yield Problem('compare.sign', 'warning', message)
-    if small := [joint for joint, slope in slopes.items() if abs(slope) < _AMPERE_RATIO]:
-        message = f'the effort of {listing(small)} is far smaller than predicted, as if in amperes'
-        yield Problem('compare.scale', 'warning', f'{message}; `identify` finds the scale')
 
 
 def _plot(path: str, rmse: dict[str, float], stretches: Sequence[_Comparison]) -> None:

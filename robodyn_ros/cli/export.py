@@ -79,7 +79,9 @@ def _write_program(args: argparse.Namespace) -> list[Problem]:
     given = read_parameters(Path(os.path.expanduser(args.params)))
     ignored = [name for name in given if name not in RULES and name != 'use_sim_time']
     values = {name: value for name, value in given.items() if name in RULES}
-    values['robot_description'] = read_description(Path(args.urdf), dict(args.xacro_arg))
+    values['robot_description'] = read_description(
+        Path(args.urdf), dict(args.xacro_arg), args.package_path
+    )
     gravity = None if args.gravity is EARTH_GRAVITY else args.gravity
     overrides = {'calibration': args.calibration, 'gravity': gravity, 'base': args.base}
     values |= {name: value for name, value in overrides.items() if value is not None}

@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 
 from support.data import shared
-from support.logs import ARM, JOINTS, columns, run_error, run_json, write_csv
+from support.logs import ARM, JOINTS, QUANTITIES, arm, columns, run_error, run_json, write_csv
 
 
 @pytest.fixture
@@ -48,6 +49,29 @@ def test_a_flipped_sign_and_amperes_are_pointed_out(capsys, tmp_path, urdf, fact
     table['lift.effort'] *= factor
     problems = run_json(capsys, 'compare', urdf, write_csv(tmp_path / 'log.csv', table))['problems']
     assert ['lift' in p['message'] for p in problems if p['code'] == code] == [True]
+
+
+@pytest.mark.parametrize(
+    ('factor', 'at_rest', 'words'),
+    [(1000.0, False, 'far larger'), (5.0, True, 'far larger'), (-1.0, True, 'opposite sign')],
+)
+def test_a_large_effort_and_a_flip_at_rest_are_named(
+    capsys, tmp_path, urdf, factor, at_rest, words
+):
+    table = columns()
+    if at_rest:
+        pose = np.full(4, 0.3)
+        state = pose, np.zeros(4), arm().with_joints(JOINTS).gravity_torque(pose)
+        for quantity, values in zip(QUANTITIES, state, strict=True):
+            table |= {
+                f'{j}.{quantity}': np.full(300, x) for j, x in zip(JOINTS, values, strict=True)
+            }
+    table['lift.effort'] *= factor
+    log = write_csv(tmp_path / 'log.csv', table)
+    problems = run_json(capsys, 'compare', urdf, log)['problems']
+    [problem] = [problem for problem in problems if problem['code'].startswith('compare.')]
+    assert problem['message'].startswith('the effort of lift ')
+    assert words in problem['message']
 
 
 def test_a_plot_never_replaces_an_input(capsys, tmp_path, urdf):
