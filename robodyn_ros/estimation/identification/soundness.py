@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import Problem, listing
 from robodyn_ros.estimation.filters import SmoothMotion
+from robodyn_ros.estimation.history import History
 from robodyn_ros.estimation.identification.regression import robust_rms
 from robodyn_ros.estimation.identification.suspicions import busiest_motion, thinned
 from robodyn_ros.logs import Log
@@ -108,7 +109,7 @@ def soundness(before: Robot, after: Robot, logs: Sequence[Log], cutoff: float) -
         moving = np.flatnonzero((np.abs(motion.velocity) > slow_speeds(own)).any(axis=1))
         motion = thinned(motion[moving] if len(moving) >= _FEWEST_MOVING else motion)
         described = before.with_joints(own.joint_names, own.model.held)
-        predicted = own.predicted_effort(motion.position, motion.velocity, motion.acceleration)
+        predicted = History(log.with_moving_others(), motion, cutoff).predicted_effort(own)
         gravity = [robot.gravity_torque(motion.position) for robot in (described, own)]
         pieces.append(np.array([motion.effort, predicted, *gravity])[:, :, used])
     effort, predicted, old_gravity, new_gravity = np.concatenate(pieces, axis=1)

@@ -62,13 +62,13 @@ def busiest_motion(robot: Robot, log: Log, cutoff: float) -> tuple[Robot, Smooth
     Raises:
         LogError: The log is too short to filter.
     """
+    log = log.with_moving_others()
     log = max(log.segments(), key=lambda part: (part.duration > 1.0, np.abs(part.velocity).sum()))
     if log.duration > _LONGEST_SECONDS:
         travel = np.cumsum(np.abs(log.velocity).sum(axis=1))
         length = max(1, int(len(log) * _LONGEST_SECONDS / log.duration))
         start = int(np.argmax(travel[length:] - travel[:-length]))
         log = log[start : start + length]
-    log = log.with_moving_others()
     own = log.robot(robot)
     return own, without_effort_lag(max(smooth(log, cutoff, thin=True), key=len), own)
 
