@@ -242,7 +242,9 @@ class IkSearch:
             best = loop(self._slide)(slides, _Slide(best, 1.0), request).best
         # If the cost overflowed at every step, nothing was found, and the kernel must say so.
         solved = select(-best.score, 1.0, select(best.score - 0.5 * _UNKNOWN, math.nan, 0.0))
-        found = self._wrapped(best.q, window, 1.0)
+        # The position has been judged, so a turn that passes a limit is undone, and not cut short.
+        ends = zip(best.q, self._turned(best.q, window), values.lower, values.upper, strict=True)
+        found = [select(maximum(lower - x, x - upper), old, x) for old, x, lower, upper in ends]
         errors = [sqrt(best.position_error), sqrt(best.orientation_error)]
         defect = reduce(maximum, (defect for _, defect in read))
         return [*found, solved, *errors, defect]
@@ -279,7 +281,8 @@ class IkSearch:
         # Far from the target, the curvature that the step ignores grows only as the error does.
         damping = gain * minimum(cost, 3.0 * sqrt(cost)) + _LEAST_DAMPING
         change = self._change(state.q, residuals, damping)
-        q = self._wrapped(self._moved_by(state.q, change), request.window, policy.wraps)
+        moved = self._moved_by(state.q, change)
+        q = self._limited(self._turned(moved, request.window, policy.wraps))
         goes_on = select(score, policy.patience - poor_steps, 0.0)
         return _Descent(q, best, cost, gain, poor_steps), goes_on
 
@@ -378,14 +381,14 @@ class IkSearch:
         v = [by_speed.get(index, 0.0) for index in range(self._tree.nv)]
         return [x + rate for x, rate in zip(q, position_rates(self._tree, q, v), strict=True)]
 
-    def _wrapped(self, q: Scalars, window: Scalars, wraps: Scalar) -> list[Scalar]:
-        """`_limited`, after a whole turn of each joint that this brings nearer to its window."""
+    def _turned(self, q: Scalars, window: Scalars, wraps: Scalar = 1.0) -> list[Scalar]:
+        """The position after a whole turn of each joint that this brings nearer to its window."""
         result = list(q)
         for index in self._problem.periodic:
             offset = q[index] - (window[index] + 0.5 * self._values.spread[index])
             turn = select(offset - math.pi, -_TURN, select(-offset - math.pi, _TURN, 0.0))
             result[index] += turn * wraps
-        return self._limited(result)
+        return result
 
     def _limited(self, q: Scalars) -> list[Scalar]:
         """The position with its moving joints within their limits, and their quaternions unit."""

@@ -89,6 +89,7 @@ class IkSolver:
     Attributes:
         chains: The joints that move the links.
         periodic: The entries of q at which a whole turn gives the same solution.
+        idle: The entries of q that change nothing that counts.
 
     Raises:
         ArgumentError: A link is unknown, or an option is wrong.
@@ -110,8 +111,8 @@ class IkSolver:
         self.periodic = () if has_springs else tuple(chains.periodic)
         turns = np.where(np.isin(range(model.tree.nq), chains.periodic), 1.0, 2.0)
         spread = np.minimum(chains.upper - chains.lower, turns * TURN)
-        if not loaded:
-            spread[_idle_places(model, chains, tasks, placements)] = 0.0
+        self.idle = [] if loaded else _idle_places(model, chains, tasks, placements)
+        spread[self.idle] = 0.0
         problem = IkProblem(
             tasks=tuple(tasks),
             speeds=tuple(chains.speeds),
@@ -200,6 +201,7 @@ class IkSolvers(dict[Any, IkSolver]):
         postures = [] if posture is None else [finite_array('posture', posture, shape)]
         start = finite_array('q', [*postures, chains.home][0] if q is None else q, shape)
         starts = np.vstack([start, chains.sample(start, max(300, 10 * count), seed=0)])
+        starts[:, solver.idle] = start[solver.idle]
         found = solver.solve(flat, starts, *postures)
 
         reference = postures[0] if postures else start
@@ -210,6 +212,7 @@ class IkSolvers(dict[Any, IkSolver]):
         for row in np.argsort(np.linalg.norm(rows - reference, axis=1), kind='stable'):
             gaps = rows[kept] - rows[row]
             gaps -= _whole_turns(gaps, is_periodic)
+            gaps[:, solver.idle] = 0.0
             if found.success[row] and (np.abs(gaps).max(axis=1, initial=0.0) > _DISTINCT).all():
                 kept.append(row)
             if len(kept) == count:
@@ -326,6 +329,8 @@ def _idle_places(
     poses = world_poses(tree, relative_poses(mechanism, anywhere.tolist()))
     rows = []
     for task, matrix in zip(tasks, tools, strict=True):
+        if len(task.angular) == 1:  # Once the tool is tilted, a turn about any axis can count.
+            task = task._replace(angular=(0, 1, 2))
         tool = Transform.from_rows(matrix.ravel().tolist())
         linear, angular = frame_residuals(tree, poses, task, tool, poses[task.body] @ tool)
         rows += [residual.row for residual in (*linear, *angular)]

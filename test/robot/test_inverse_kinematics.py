@@ -173,6 +173,52 @@ def test_a_restart_leaves_a_joint_that_only_spins_the_point(panda):
     np.testing.assert_allclose(found.q[:, 6], READY[6], atol=1e-6)
 
 
+def spindle():
+    """One joint about z, with a range of under a whole turn."""
+    more = '<axis xyz="0 0 1"/><limit lower="-2.9" upper="2.9" effort="1" velocity="1"/>'
+    text = f'<joint name="j" type="revolute"><parent link="base"/><child link="a"/>{more}</joint>'
+    return Robot.from_urdf(urdf(link('a'), text), backend='python')
+
+
+def test_a_joint_that_only_spins_the_point_reaches_a_posture_over_half_a_turn_away():
+    found = spindle().inverse_kinematics([0.0, 0.0, 0.0], 'a', [-2.0], posture=[2.0])
+    assert found.success
+    assert found.q == pytest.approx([2.0], abs=1e-5)
+
+
+def test_a_spin_counts_if_only_one_axis_of_the_tilt_does():
+    robot = spindle()
+    tilt = pose(rotation_from_rpy(0.0, 0.8, 0.0), np.zeros(3))
+    angles = np.linspace(-2.8, 2.8, 15)[:, None]
+    targets = robot.pose(angles, 'a') @ tilt
+    for start in (-2.8, 0.0, 2.8):
+        found = robot.inverse_kinematics(targets, 'a', [start], axes=['rx'])
+        assert found.success.all()
+        np.testing.assert_allclose(found.q, angles, atol=1e-5)
+
+
+def test_no_solution_is_changed_after_it_was_judged(panda):
+    oracle = example('panda.urdf')[1]
+    targets = panda.pose(drawn(panda, 100), 'panda_hand')
+    options = {'axes': ['x', 'y', 'z', 'rx'], 'posture': drawn(panda, 100, seed=1)}
+    found = panda.inverse_kinematics(targets, 'panda_hand', drawn(panda, 100, seed=2), **options)
+    assert found.success.all()
+    for q, target in zip(found.q, targets, strict=True):
+        left = np.linalg.solve(target, oracle.pose(q, 'panda_hand'))
+        assert np.linalg.norm(left[:3, 3]) <= 1e-6
+        assert abs(pin.log3(left[:3, :3])[0]) <= 2e-6
+
+
+def test_a_free_spin_does_not_make_one_branch_into_several(ur5):
+    target = ur5.pose(HOME, 'tool0')
+    axes = ['x', 'y', 'z', 'rx', 'ry']
+    found = ur5.inverse_kinematics_solutions(target, 'tool0', HOME, 20, axes=axes)
+    branches = ur5.inverse_kinematics_solutions(target, 'tool0', HOME, 20)
+    assert len(found) == len(branches) > 1
+    for branch in branches:
+        assert min(np.abs(x.q - branch.q)[:5].max() for x in found) < 1e-4
+
+
 @pytest.mark.parametrize(('multiplier', 'reached'), [(2.0, 0.5), (-1.0, 0.8)])
 def test_a_mimic_joint_keeps_its_limits_unless_they_leave_no_room(multiplier, reached):
     span = '<limit lower="0" upper="1" effort="1" velocity="1"/>'
