@@ -1,7 +1,8 @@
 """A trajectory made ready to follow, and what keeps its reference inside the joint limits."""
 
+import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.control.arm import Arm, Vector
@@ -28,26 +29,37 @@ class Course:
         self.least, self.most, self.top_speeds = self.spline.extremes()
 
 
-class SoftLimit(NamedTuple):
+@dataclass
+class SoftLimit:
     """Bends one joint's path, so that it comes to rest at `limit` instead of passing it.
 
     With x the distance beyond the limit, the reference's is x up to -width, then
     -(width - x)² / (4 width), and zero from +width on. Its speed is continuous.
 
+    A path that starts or ends near the limit must not be bent there. So the width grows only as
+    the path gets clear of the limit, and shrinks while the reference rests at it.
+
     Attributes:
         side: +1 for an upper limit, and -1 for a lower one.
+        full_width: What braking at the joint's deceleration needs, in rad or m.
+        end_clearance: How far inside the limit the path ends; infinite if it ends beyond.
     """
 
     joint: int
     side: float
     limit: float
-    width: float
+    full_width: float
+    end_clearance: float
+    width: float = 0.0
 
     def apply(self, position: Vector, velocity: Vector, acceleration: Vector) -> None:
-        """Change this joint's entries in place."""
+        """Change this joint's entries in place. Samples must come in the order of their times."""
         i = self.joint
-        remaining = self.width - self.side * (position[i] - self.limit)
+        clearance = self.side * (self.limit - position[i])
+        self.width = min(max(self.width, clearance), self.full_width)
+        remaining = self.width + clearance
         if remaining <= 0.0:
+            self.width = min(self.width, self.end_clearance)
             position[i] = self.limit
             velocity[i] = acceleration[i] = 0.0
         elif remaining < 2.0 * self.width:
@@ -75,7 +87,9 @@ def soft_limits(
             if overshoot <= 1e-9:
                 continue
             braking_distance = top_speeds[i] ** 2 / (2.0 * arm.decelerations[i])
-            widths = [overshoot, braking_distance, side * (limit - start[i])]
-            if (clearance := side * (limit - end[i])) > 0.0:
-                widths.append(clearance)
-            yield SoftLimit(i, side, limit, float(min(widths)))
+            full_width = float(min(overshoot, braking_distance))
+            end_clearance = float(side * (limit - end[i]))
+            if end_clearance <= 0.0:
+                end_clearance = math.inf
+            width = min(side * (limit - start[i]), full_width)
+            yield SoftLimit(i, side, limit, full_width, end_clearance, width)

@@ -156,8 +156,8 @@ class Pipeline:
             # At a low rate, the state can go stale and return between two ticks.
             self.supervisor.abort('the joint state was stale')
         intake = self.check.take(message, arrival, sent, self.arm, is_sending)
-        if intake.verdict is Verdict.UNMASKED:
-            self.supervisor.abort("it began at a second publisher's pose")
+        if intake.verdict is Verdict.TAKEN_UP:
+            self.supervisor.mode.is_engaged = False  # It may go on only from near the new pose.
         if intake.is_trusted and (state := self.check.trusted.state):
             if intake.verdict is not Verdict.REACHABLE:
                 self.watch.monitor.interrupt('the arm is at a new pose')

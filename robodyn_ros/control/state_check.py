@@ -17,6 +17,8 @@ from robodyn_ros.trust.slope import SUDDEN, SlopeCheck
 _MOST_SENDERS = 32
 # Velocities that change smoothly are compared with the slope at most this often, in seconds.
 _SLOPE_PERIOD = 0.0035
+# A pose that moves smoothly is still looked at this often, to keep track of its speed.
+_POSE_PERIOD = 0.05
 _WARNING_LASTS = 2.0
 
 
@@ -98,7 +100,7 @@ class StateCheck:
         self._jumps = JumpCheck(self._bounds, self._drop)
         self._senders: dict[tuple[str, ...], _Sender] = {}
         self._previous: tuple[_Sender, JointStateMessage, float] | None = None
-        self._trusted_at = -math.inf
+        self._trusted_at = self._judged_at = self._out_of_range_at = -math.inf
 
     @property
     def is_undecided(self) -> bool:
@@ -134,11 +136,11 @@ class StateCheck:
         checked: JointStateMessage | None = message
         positions = message.position
         if not (all(map(le, sender.lower, positions)) and all(map(le, positions, sender.upper))):
-            checked = self._within_range(message)
+            checked = self._within_range(message, arrival)
         if checked and sender.used:
             verdict = self._judge_pose(sender, message, arrival, is_strict)
             if verdict in (Verdict.PENDING, Verdict.STRAY):
-                self.distrust = self._jumps.cause
+                self.distrust = self.distrust or self._jumps.cause
                 if self._is_second_publisher(sender, message, arrival, verdict):
                     return Intake(False, False, verdict)
                 checked = None
@@ -158,7 +160,8 @@ class StateCheck:
         timeout: float,
     ) -> tuple[bool, bool]:
         """`checked` is what can be trusted of `message`. Returns the first two of an `Intake`."""
-        if checked is not message and self.reported is self.trusted:
+        is_spoiled = checked is not message or lateness > 0.0
+        if is_spoiled and self.reported is self.trusted:
             self.reported = self.trusted.copy()
         is_reported = is_trusted = False
         if self.reported is not self.trusted:
@@ -168,7 +171,7 @@ class StateCheck:
         if is_trusted:
             self.distrust = ''
             self._trusted_at = arrival
-            if checked is message and self.reported.agrees_with(self.trusted):
+            if not is_spoiled and self.reported.agrees_with(self.trusted):
                 self.reported = self.trusted
         return is_reported or is_trusted, is_trusted
 
@@ -183,7 +186,7 @@ class StateCheck:
             sender = self._senders[key] = _Sender(names, self._bounds, self._used)
         return sender
 
-    def _within_range(self, message: JointStateMessage) -> JointStateMessage | None:
+    def _within_range(self, message: JointStateMessage, arrival: float) -> JointStateMessage | None:
         """None if a joint in use is out of range. Another such joint only loses its name."""
         names = list(message.names)
         for column, (name, position) in enumerate(zip(names, message.position, strict=True)):
@@ -193,6 +196,7 @@ class StateCheck:
                 self._drop(cause)
                 if name in self._used:
                     self.distrust = cause
+                    self._out_of_range_at = arrival
                     return None
                 names[column] = ''
         return message._replace(names=names) if '' in names else message
@@ -200,11 +204,16 @@ class StateCheck:
     def _judge_pose(
         self, sender: _Sender, message: JointStateMessage, arrival: float, is_strict: bool
     ) -> Verdict:
+        # Beside a driver in the wrong unit, a publisher of defaults has no rival to show it up.
+        is_driver_out_of_range = arrival - self._out_of_range_at < PERSISTENCE
+        if is_driver_out_of_range and self._jumps.is_default(sender.sample(message, arrival)):
+            return Verdict.STRAY
         if self._previous:
             last_sender, last, last_arrival = self._previous
             # Nearly every message is this close to the one before, and needs no closer look.
             if (
                 sender is last_sender
+                and arrival - self._judged_at < _POSE_PERIOD
                 and len(message.velocity) == len(last.velocity)
                 and math.dist(message.position, last.position) < self._noise
             ):
@@ -212,6 +221,7 @@ class StateCheck:
                 return Verdict.REACHABLE
             self._jumps.accept(last_sender.sample(last, last_arrival))
         verdict = self._jumps.judge(sender.sample(message, arrival), arrival, is_strict)
+        self._judged_at = arrival
         self._previous = None if self._jumps.has_rival else (sender, message, arrival)
         return verdict
 

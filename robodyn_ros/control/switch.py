@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from robodyn_ros.control.reporter import Reporter
 
-_RETRY_PERIOD = 1.0
+_RETRY_PERIOD = 0.5
 
 
 class ControllerState(NamedTuple):
@@ -89,6 +89,8 @@ class FallbackSwitch:
         else:
             self._on_released()
             self.want()
+            if self.to_deactivate:  # Nothing holds the arm, so the first retry does not wait.
+                self._retry_at = -math.inf
             self.to_deactivate = []
             self.fail(f'it did not start, and {self._ours!r} stopped: NO CONTROLLER IS ACTIVE')
 

@@ -61,9 +61,13 @@ def _stray_poses(
 ) -> Counter[tuple[float, ...]]:
     check = JumpCheck(bounds, report=lambda cause: None)
     strays: Counter[tuple[float, ...]] = Counter()
+    verdict = None
     for time, pose in zip(times.tolist(), poses, strict=True):
         named = zip(bounds, pose.tolist(), strict=True)
         sample = {name: Reading(q, np.nan, time, time) for name, q in named if not np.isnan(q)}
-        if check.judge(sample, time) is Verdict.STRAY:
+        before = verdict
+        verdict = check.judge(sample, time)
+        # Only a return from the arm's track counts: a slow driver repeats each of its own poses.
+        if verdict is Verdict.STRAY and before is Verdict.REACHABLE:
             strays[tuple(pose)] += 1
     return strays

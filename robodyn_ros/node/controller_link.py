@@ -133,6 +133,8 @@ class Fallback:
 
     def _take_outcome(self, reply: Any) -> None:
         self.switch.take_outcome(reply and reply.ok, time.monotonic())
+        if reply:
+            self.poll()
 
     def _take_list(self, reply: Any) -> None:
         if reply:
@@ -141,3 +143,4 @@ class Fallback:
                 for entry in reply.controller
             }
             self.switch.take_list(controllers, self._joints())
+            self.poll()

@@ -25,7 +25,9 @@ from robodyn_ros.node.trajectory_input import TrajectoryInput
 from robodyn_ros.node.triggers import offer_triggers
 
 _POLL_PERIOD = 0.2
-_SHUTDOWN_PATIENCE = 1.0
+# Seconds at shutdown. With the ramp and the linger, they fit in the five that `ros2 launch` allows.
+_ACKNOWLEDGE_PATIENCE = 0.5
+_SWITCH_PATIENCE = 1.5
 
 
 class DynamicsNode:
@@ -81,11 +83,10 @@ class DynamicsNode:
             self._ask_for_fallback()
             self._loop.wind_down()
             commands = self._loop.outputs.commands.publisher
-            commands.wait_for_all_acked(Duration(seconds=_SHUTDOWN_PATIENCE))
-            deadline = time.monotonic() + _SHUTDOWN_PATIENCE
-            switch = self._fallback.switch if self._fallback else None
-            while switch and switch.is_wanted and time.monotonic() < deadline:
-                self._node.executor.spin_once(timeout_sec=0.05)
+            commands.wait_for_all_acked(Duration(seconds=_ACKNOWLEDGE_PATIENCE))
+        deadline = time.monotonic() + _SWITCH_PATIENCE
+        while self._fallback and self._fallback.switch.is_wanted and time.monotonic() < deadline:
+            self._node.executor.spin_once(timeout_sec=0.05)
         self._services.close()
 
     def _why_blocked(self, arm: Arm) -> str | None:

@@ -10,8 +10,10 @@ from robodyn_ros.trust.bounds import JointBounds
 
 PERSISTENCE = 0.1
 """Seconds for which a pose out of reach must be the only one, before it is taken up."""
-# The same for a pose that has alternated with the arm's: it may only outlast a stalled driver.
+# The same for a pose that has alternated with the arm's: it must outlast a stall of the driver.
 _STRAY_PERSISTENCE = 2.0
+# Defaults that have alternated with the arm's pose this often are never taken up.
+_ALTERNATIONS = 3
 # A rival that falls silent for this long begins anew; after several times that, it is forgotten.
 _SILENCE = 1.5
 _MEMORY = 4 * _SILENCE
@@ -19,7 +21,8 @@ _MEMORY = 4 * _SILENCE
 _LIVE = 0.25
 # Stamps count as time that has passed, up to this. More may be the offset between two clocks.
 _LONGEST_STAMP_STEP = 0.25
-_SHORTEST_PERIOD = 0.001
+# A driver may repeat its last reading for this long, and then catch up in one step.
+_LONGEST_FREEZE = 0.15
 
 
 class Verdict(enum.Enum):
@@ -28,7 +31,6 @@ class Verdict(enum.Enum):
     REACHABLE = 'the arm can have moved there'
     PENDING = 'a jump, which may be to a new pose'
     TAKEN_UP = 'a new pose that has persisted'
-    UNMASKED = "the arm's own pose, after a second publisher's was taken for it"
     STRAY = 'from a second publisher'
 
 
@@ -42,6 +44,8 @@ class Reading(NamedTuple):
 
 
 Sample = Mapping[str, Reading]
+_Reach = Callable[[JointBounds, float], float]
+"""The longest step of a joint in so many seconds."""
 
 
 @dataclass
@@ -52,11 +56,11 @@ class _Rival:
     alone_since: float
     last_seen: float
     is_stray: bool = False
-    has_met_defaults: bool = False
+    alternations: int = 0
 
 
 class JumpCheck:
-    """Follows the arm's track, and at most one rival track.
+    """Follows the arm's track, and one rival track for each set of joints that samples come in.
 
     joint_state_publisher, the usual second publisher, sends each joint's default and no velocity.
     Such a sample is not believed beyond the arm's present speed, and gives way to any other pose.
@@ -73,19 +77,20 @@ class JumpCheck:
         self._bounds = bounds
         self._report = report
         self._track: dict[str, Reading] = {}
-        self._speeds: dict[str, float] = {}
-        self._rival: _Rival | None = None
+        # About how far each joint has moved in the last _LONGEST_FREEZE.
+        self._recent_travel = dict.fromkeys(bounds, 0.0)
+        self._rivals: dict[frozenset[str], _Rival] = {}
         self.cause = ''
 
     @property
     def has_rival(self) -> bool:
         """Whether a pose out of reach has been seen lately."""
-        return self._rival is not None
+        return bool(self._rivals)
 
     @property
     def is_undecided(self) -> bool:
         """Whether the arm may be at another pose than the last one that passed."""
-        return self._rival is not None and not self._rival.is_stray
+        return self.has_rival and any(not rival.is_stray for rival in self._rivals.values())
 
     def is_default(self, sample: Sample) -> bool:
         """Whether every joint stands exactly where a publisher puts it that knows nothing."""
@@ -98,8 +103,9 @@ class JumpCheck:
         """Take a sample as the arm's, without judging it."""
         for name, new in sample.items():
             old = self._track.get(name, new)
-            step = self._bounds[name].step(old.position, new.position)
-            self._speeds[name] = abs(step) / max(_elapsed(old, new), _SHORTEST_PERIOD)
+            step = abs(self._bounds[name].step(old.position, new.position))
+            fading = _LONGEST_FREEZE / (_LONGEST_FREEZE + _elapsed(old, new))
+            self._recent_travel[name] = fading * (self._recent_travel[name] + step)
             self._track[name] = new
 
     def judge(self, sample: Sample, now: float, is_strict: bool = False) -> Verdict:
@@ -109,23 +115,13 @@ class JumpCheck:
             is_strict: Never take up defaults that lack the driver's velocities, however long they
                 are alone. Use it while the arm is commanded.
         """
-        if self._rival and now - self._rival.last_seen > _MEMORY:
-            self._rival = None
+        self._rivals = {k: r for k, r in self._rivals.items() if now - r.last_seen <= _MEMORY}
         last = {name: self._track[name] for name in sample if name in self._track}
         is_default = self.is_default(sample)
-        was_default = self.is_default(last)
-        is_foreign = is_default and not was_default and _lacks_velocity(sample, last)
-        if is_foreign:
-            jumper = self._jumper(last, sample, lambda bounds, _: 0.0)
-        elif is_default and not was_default:
-            jumper = self._jumper(last, sample, self._coasting_reach)
-        elif (was_default and not is_default) or self._continues_rival(sample, last):
-            jumper = self._jumper(last, sample, lambda bounds, _: bounds.reach(0.0))
-        else:
-            jumper = self._jumper(last, sample, JointBounds.reach)
+        jumper = self._jumper(last, sample, self._reach_for(sample, last, is_default))
         if jumper is None:
             self.accept(sample)
-            self._meet_rival(sample, now, is_default)
+            self._meet_rivals(sample, now, is_default)
             return Verdict.REACHABLE
 
         rival = self._follow_rival(sample, now)
@@ -133,24 +129,36 @@ class JumpCheck:
             f'{jumper!r} jumps from {last[jumper].position:.4g} to {sample[jumper].position:.4g}: '
             'is there a second publisher, such as joint_state_publisher?'
         )
-        if is_foreign:
+        is_bare = is_default and _lacks_velocity(sample, last)
+        if is_bare:
             rival.is_stray = True
+        is_barred = (is_bare and is_strict) or (is_default and rival.alternations >= _ALTERNATIONS)
         patience = _STRAY_PERSISTENCE if rival.is_stray else PERSISTENCE
-        if now - rival.alone_since >= patience and not (is_foreign and is_strict):
-            self.accept(sample)
-            self._rival = None
-            return Verdict.UNMASKED if rival.has_met_defaults else Verdict.TAKEN_UP
+        if now - rival.alone_since >= patience and not is_barred:
+            self._track.update(sample)
+            del self._rivals[frozenset(sample)]
+            return Verdict.TAKEN_UP
         if rival.is_stray:
             self._report(self.cause)
         return Verdict.STRAY if rival.is_stray else Verdict.PENDING
 
-    def _coasting_reach(self, bounds: JointBounds, elapsed: float) -> float:
-        """An arm may pass right through its defaults, but only at the speed that it had."""
-        return bounds.noise + 1.5 * self._speeds[bounds.name] * min(elapsed, PERSISTENCE)
+    def _reach_for(self, sample: Sample, last: Sample, is_default: bool) -> _Reach:
+        """How far `sample` may be from `last`, by who seems to have sent each."""
+        was_default = self.is_default(last)
+        travel = self._recent_travel
+        if is_default and not was_default:
+            if _lacks_velocity(sample, last):  # The driver did not send this.
+                return lambda joint, elapsed: 0.0
+            # An arm may pass right through its defaults, but only at the speed that it had.
+            return lambda joint, elapsed: (
+                joint.noise + travel[joint.name] * min(3.0 * elapsed / _LONGEST_FREEZE, 1.0)
+            )
+        if (was_default and not is_default) or self._continues_rival(sample, last):
+            # These may be two publishers, so the time between their messages earns no reach.
+            return lambda joint, elapsed: joint.reach(0.0) + travel[joint.name]
+        return lambda joint, elapsed: joint.reach(elapsed) + travel[joint.name]
 
-    def _jumper(
-        self, before: Sample, after: Sample, reach: Callable[[JointBounds, float], float]
-    ) -> str | None:
+    def _jumper(self, before: Sample, after: Sample, reach: _Reach) -> str | None:
         """The first joint whose step is longer than `reach` for the time that it had."""
         for name, old in before.items():
             if new := after.get(name):
@@ -165,8 +173,7 @@ class JumpCheck:
         return None
 
     def _continues_rival(self, sample: Sample, last: Sample) -> bool:
-        """The arm's reach grows while it is not heard from, and must not swallow the rival."""
-        rival = self._rival
+        rival = self._rivals.get(frozenset(sample))
         return (
             rival is not None
             and not self._jumper(rival.sample, sample, JointBounds.reach)
@@ -180,29 +187,28 @@ class JumpCheck:
         ]
         return max(steps, default=math.inf)
 
-    def _meet_rival(self, sample: Sample, now: float, is_default: bool) -> None:
-        """The track goes on, so a rival is no new pose of the arm. Unless the track is defaults."""
-        rival = self._rival
-        if rival is None or rival.sample.keys().isdisjoint(sample):
-            return
-        is_live = now - rival.last_seen < _LIVE
-        if is_default and is_live and not _lacks_velocity(rival.sample, sample):
-            rival.has_met_defaults = True
-            return
-        if not rival.is_stray:
-            self._report(self.cause)
-        rival.is_stray = True
-        rival.alone_since = math.inf
+    def _meet_rivals(self, sample: Sample, now: float, is_default: bool) -> None:
+        """The track goes on, so a rival for its joints is a stray. Unless the track is defaults."""
+        for names, rival in self._rivals.items():
+            is_live = now - rival.last_seen < _LIVE
+            outranks = is_default and is_live and not _lacks_velocity(rival.sample, sample)
+            if outranks or names.isdisjoint(sample) or rival.alone_since == math.inf:
+                continue
+            if not rival.is_stray:
+                self._report(self.cause)
+            rival.is_stray = True
+            rival.alternations += 1
+            rival.alone_since = math.inf
 
     def _follow_rival(self, sample: Sample, now: float) -> _Rival:
-        rival = self._rival
+        names = frozenset(sample)
+        rival = self._rivals.get(names)
         if rival is None or self._jumper(rival.sample, sample, JointBounds.reach):
             if rival and not rival.is_stray:
                 self._report(self.cause)
-            rival = self._rival = _Rival(sample, now, now)
-        if now - rival.last_seen > _SILENCE and rival.is_stray:
+            rival = self._rivals[names] = _Rival(sample, now, now)
+        if rival.alone_since == math.inf or (rival.is_stray and now - rival.last_seen > _SILENCE):
             rival.alone_since = now
-        rival.alone_since = min(rival.alone_since, now)
         rival.sample = sample
         rival.last_seen = now
         return rival

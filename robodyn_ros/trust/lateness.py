@@ -2,11 +2,14 @@
 
 import math
 
-# Less than this, in seconds, is the ordinary jitter of a link, or the drift between two clocks.
+# All in seconds. Less lateness than this is the ordinary jitter of a link.
 _JITTER = 0.02
-_LONGEST_PERIOD = 0.05
+# A backlog has ended once it is no later than this.
 _DRAINED = 0.0005
 _LONGEST_PATIENCE = 2.0
+# A sender whose messages each fall behind by this much, so many times in a row, has a slow clock.
+_CREEP = 0.002
+_CREEPING_MESSAGES = 3
 
 
 class Lateness:
@@ -19,7 +22,9 @@ class Lateness:
     def __init__(self) -> None:
         self._stamp = -math.inf
         self._usual = self._previous = math.inf
-        self._level = 0.0
+        self._creeps: list[float] = []
+        # The lateness that is waiting to be forgiven, or zero, and when it will be.
+        self._standing = 0.0
         self._forgiven_at = 0.0
 
     def of(self, stamp: float, arrival: float) -> float:
@@ -28,21 +33,35 @@ class Lateness:
             return 0.0
         if stamp < self._stamp:
             self._usual = self._previous = math.inf
-        # A simulator that runs slower than our clock falls behind by a part of each period.
-        tolerance = _JITTER + min(abs(stamp - self._stamp), _LONGEST_PERIOD)
         self._stamp = stamp
         offset = arrival - stamp
-        if self._level and arrival >= self._forgiven_at:
-            self._usual += self._level
-            self._level = 0.0
-        lateness = offset - self._usual
-        is_draining = self._level and lateness > _DRAINED and offset < self._previous
-        if lateness <= tolerance and not is_draining:
-            # It takes two messages to lower it, so one stamp from the future makes none late.
-            self._usual = max(offset, min(self._previous, self._usual))
-            self._level = lateness = 0.0
-        elif not self._level or lateness < self._level - _JITTER:
-            self._level = lateness
-            self._forgiven_at = arrival + min(lateness + _JITTER, _LONGEST_PATIENCE)
+        previous = self._previous
         self._previous = offset
-        return lateness
+        if offset - previous > _CREEP or self._creeps:
+            self._allow_for_slow_clock(offset - previous)
+        lateness = offset - self._usual
+        has_changed = abs(lateness - self._standing) > _JITTER
+        is_draining = self._standing and lateness > _DRAINED and offset < previous
+        if lateness <= _JITTER and not is_draining:
+            # It takes two messages to lower it, so one stamp from the future makes none late.
+            self._usual = max(offset, min(previous, self._usual))
+        elif has_changed:
+            self._standing = lateness
+            self._forgiven_at = arrival + min(lateness + _JITTER, _LONGEST_PATIENCE)
+            return lateness
+        elif arrival < self._forgiven_at:
+            return lateness
+        else:
+            self._usual = offset
+        self._standing = 0.0
+        return 0.0
+
+    def _allow_for_slow_clock(self, creep: float) -> None:
+        """As a simulator or a bag has that runs slower than real time."""
+        if creep <= _CREEP:
+            self._creeps.clear()
+            return
+        if len(self._creeps) == _CREEPING_MESSAGES:
+            self._usual += min(creep, 2.0 * max(self._creeps))
+            del self._creeps[0]
+        self._creeps.append(creep)

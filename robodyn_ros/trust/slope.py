@@ -15,6 +15,11 @@ _LONGEST_REST = 0.05
 _LEAST_SPEED = 0.02
 _TRAVEL_TO_RECOVER = 0.02
 _SUSPICION = 0.5
+# Within this range the ratio of velocity to slope agrees, and outside the next it is a wrong unit.
+_AGREEING_RATIOS = (0.5, 2.0)
+_PLAUSIBLE_RATIOS = (0.25, 4.0)
+# The share of its distance from one by which a ratio may change, and still count as constant.
+_RATIO_DRIFT = 0.25
 # A velocity with a ratio outside this range makes the PD term unstable.
 _STABLE_RATIOS = (-0.3, 6.0)
 
@@ -115,13 +120,13 @@ class SlopeCheck:
             self._open_window()
 
     def _compare(self, ratio: float) -> None:
-        if 0.5 < ratio < 2.0:
+        if _AGREEING_RATIOS[0] < ratio < _AGREEING_RATIOS[1]:
             self._suspected_for = 0.0
             self._agreed += abs(self._moved)
             if self._agreed > _TRAVEL_TO_RECOVER:
                 self.ratio = None
             self._open_window()
-        elif abs(ratio - self._last_ratio) > 0.25 * abs(1.0 - self._last_ratio):
+        elif abs(ratio - self._last_ratio) > _RATIO_DRIFT * abs(1.0 - self._last_ratio):
             self._open_window()
         elif self._comparisons >= 2 and self._is_wrong(ratio):
             self.ratio = ratio
@@ -138,7 +143,8 @@ class SlopeCheck:
         if _is_unstable(ratio):
             return abs(self._reported) > _LEAST_SPEED  # A slower one may be a sensor's bias.
         # These do less harm, and a dead band or a burst of messages looks like them for a while.
-        return not 0.25 < ratio < 4.0 and self._age > 0.2 and abs(self._moved) > 0.05
+        is_plausible = _PLAUSIBLE_RATIOS[0] < ratio < _PLAUSIBLE_RATIOS[1]
+        return not is_plausible and self._age > 0.2 and abs(self._moved) > 0.05
 
 
 def _is_unstable(ratio: float) -> bool:

@@ -69,6 +69,17 @@ def test_the_reference_comes_to_rest_at_a_limit_and_rejoins_the_path(side, beyon
     assert_close([q[1499, 1], *q[-1]], [1.0, *start])
 
 
+@pytest.mark.parametrize('clearance', [0.0, 0.01])
+def test_a_path_that_starts_at_a_limit_still_brakes_when_it_comes_back(clearance):
+    rig, start = Rig(ENABLED), np.array([3 - clearance, 0.0])
+    rig.tick(start)
+    rig.follow((0, start, REST, REST), (1.5, [2, 0], REST, REST), (3, [3.6, 0], REST, REST))
+    q, v, a = samples(rig, 3.1)
+    assert_close([q[0], q[-1]], [start, [3, 0]], 1e-6)
+    assert_consistent(q, v, a)
+    assert np.abs(a).max() < 15
+
+
 def test_a_joint_that_starts_past_its_limit_gets_no_farther_and_may_come_back():
     rig = Rig(ENABLED)
     rig.tick([3.05, 0])

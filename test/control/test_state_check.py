@@ -128,6 +128,73 @@ def test_enabling_right_after_a_simulators_reset_holds_the_new_pose(pose, resets
     assert_no_alarm(rig)
 
 
+@pytest.mark.parametrize('velocity', [(), ZEROS], ids=['bare', 'with velocities'])
+@pytest.mark.parametrize('was_enabled', [True, False])
+def test_zeros_that_alternated_with_a_driver_are_not_commanded_once_it_dies(velocity, was_enabled):
+    rig = Rig(HOLDING | {'commands.enabled': was_enabled})
+    for _ in range(10):
+        rig.tick(Q, velocity, seconds=0.01)
+        rig.tick(ZEROS, (), seconds=0.01)
+    stay(rig, ZEROS, 5, v=())
+    rig.set({'commands.enabled': True})
+    command = stay(rig, ZEROS, 1, v=())[1]
+    assert command == (ROBOT.gravity_torque(Q).tolist() if was_enabled else None)
+
+
+def test_zeros_beside_a_driver_in_degrees_are_not_commanded():
+    rig = Rig(HOLDING)
+    for _ in range(100):
+        rig.tick(np.degrees(Q), seconds=0.01)
+        assert rig.tick(ZEROS, (), seconds=0.01)[1] is None
+    assert 'degrees' in inputs(rig).message
+
+
+@pytest.mark.parametrize('has_trajectory', [False, True])
+def test_a_new_pose_is_not_pulled_back_to_the_old_one(has_trajectory):
+    rig = Rig(HOLDING)
+    rig.tick(Q)
+    if has_trajectory:
+        rig.follow((0, Q))
+    commands = [rig.tick(Q + 0.3)[1] for _ in range(200)]
+    holding = ROBOT.gravity_torque([Q, Q + 0.3]).tolist()
+    assert all(command in holding for command in commands)
+    assert commands[-1] == holding[1]
+
+
+@pytest.mark.parametrize('has_velocity', [True, False])
+@pytest.mark.parametrize(('period', 'bus_period'), [(0.001, 0.05), (0.01, 0.1), (0.001, 0)])
+def test_a_driver_that_repeats_its_last_reading_is_trusted(period, bus_period, has_velocity):
+    rig = Rig(DAMPING)
+    for time in np.arange(0, 2, period):
+        # With no bus period, it freezes once, for 60 ms at full speed.
+        read = time // bus_period * bus_period if bus_period else 0.8 if 0.8 < time < 0.86 else time
+        q, v = Q + 1 - np.cos(2 * read), 2 * np.sin(2 * read) * np.ones(2)
+        rig.wait(period)
+        rig.state(q, v if has_velocity else ())
+        assert rig.pipeline.state_age() == 0
+    assert_no_alarm(rig)
+
+
+@pytest.mark.parametrize(('period', 'pace'), [(0.02, 0.2), (0.1, 0.5)])
+def test_a_slow_simulator_is_always_answered_and_soon_trusted(period, pace):
+    rig = Rig(ENABLED)
+    for step in range(1, 60):
+        rig.wait(period / pace)
+        rig.state(Q, stamp=round(step * period * 1e9))
+        assert rig.pipeline.reported_state().arrival == rig.now
+        assert step < 12 or rig.pipeline.state_age() == 0
+
+
+def test_one_message_in_the_middle_of_a_stall_does_not_excuse_the_backlog():
+    rig = Rig(HOLDING)
+    stay(rig, Q, 0.1)
+    stalled = rig.now
+    for step in range(1, 100):
+        rig.wait(0.6 if step <= 2 else 0.0001)
+        rig.state(Q - 0.003 * step, ZEROS, stamp=round((stalled + 0.01 * step) * 1e9))
+        assert_close(rig.pipeline.tick()[1], ROBOT.gravity_torque(Q))
+
+
 def swing(time):
     return Q + 0.3 * np.sin(3 * time), 0.9 * np.cos(3 * time) * np.ones(2)
 

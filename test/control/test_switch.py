@@ -48,7 +48,7 @@ def test_a_switch_that_stopped_ours_and_started_nothing_says_so_and_goes_on(swit
     switch.take_outcome(False, 0)
     switch.take_list({'ours': INACTIVE, 'hold': INACTIVE} | BROADCASTER, ['elbow'])
     assert ('NO CONTROLLER IS ACTIVE' in switch.failure, switch.releases) == (True, [1])
-    assert (switch.next_request(1.1, True), switch.to_deactivate) == ('switch', [])
+    assert (switch.next_request(0.1, True), switch.to_deactivate) == ('switch', [])
     switch.take_outcome(False, 1.2)
     assert 'NO CONTROLLER IS ACTIVE' in switch.failure
     switch.take_outcome(True, 2.3)

@@ -35,6 +35,12 @@ def test_an_arm_that_returns_to_one_pose_again_and_again_keeps_every_row(tmp_pat
     np.testing.assert_allclose(read(tmp_path, TIME, poses).position, poses, atol=1e-12)
 
 
+def test_a_periodic_motion_from_a_slow_bus_keeps_every_row(tmp_path):
+    time = np.arange(5000) * 0.002
+    poses = np.round(0.2 + np.sin(np.pi * (np.arange(5000) // 25 * 0.05)), 4)[:, None] * [1, -1]
+    np.testing.assert_allclose(read(tmp_path, time, poses).position, poses, atol=1e-12)
+
+
 def test_encoder_counts_are_refused(tmp_path):
     with pytest.raises(LogError, match=r"'shoulder'.*encoder counts"):
         read(tmp_path, TIME, np.round(2048 + 652 * POSES))

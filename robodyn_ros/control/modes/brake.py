@@ -9,7 +9,9 @@ from robodyn_ros.control.joint_states import ArmState
 from robodyn_ros.control.modes.mode import Mode, Reference
 from robodyn_ros.control.modes.trajectory import Follow
 
+# In seconds.
 _SHORTEST = 0.1
+_HALF_A_STOP = 0.15
 # Of the effort that gravity leaves, because the path itself needs some.
 _EFFORT_SHARE = 0.5
 
@@ -18,8 +20,9 @@ class Brake(Mode):
     """Slows the time of a trajectory to a standstill, and then holds the pose that it reached.
 
     Over a duration T, with u = t / T, the path's time runs at the rate r = 1 - 3u² + 2u³. So the
-    velocity is r v, and the acceleration r² a + r' v, which has no step at either end. Its peak,
-    1.5 v / T, stays within `Arm.decelerations`, the effort limits and the torque-rate limits.
+    velocity is r v, and the acceleration r² a + r' v, which has no step at either end. The part
+    that braking adds peaks at 1.5 v / T, which T keeps within `Arm.decelerations`, the effort
+    limits and the torque-rate limits. The path's own acceleration fades meanwhile.
     """
 
     name = 'brake'
@@ -28,13 +31,18 @@ class Brake(Mode):
     def __init__(self, arm: Arm, follow: Follow, state: ArmState, now: float) -> None:
         self._follow = follow
         self._began = now
-        velocity = np.array(follow.reference(now).velocity)
+        current = follow.reference(now)
+        # A path that is speeding up goes on doing so, for a part of the stop.
+        speed = np.abs(current.velocity or ())
+        gain = np.maximum(np.sign(current.velocity or ()) * current.acceleration, 0.0)
+        speed += np.minimum(gain * _HALF_A_STOP, 0.5 * speed)
+        velocity = np.copysign(speed, current.velocity or ())
         momentum = np.abs(arm.mass_matrix(state.position) @ velocity)
         limits = np.array(arm.effort_limits)
         spare = np.maximum(limits - np.abs(arm.holding_torque(state.position)), 0.1 * limits)
         self._duration = max(
             _SHORTEST,
-            1.5 * float(np.max(np.abs(velocity) / arm.decelerations)),
+            1.5 * float(np.max(speed / arm.decelerations)),
             1.5 * float(np.max(momentum / (_EFFORT_SHARE * spare))),
             math.sqrt(6.0 * np.max(momentum / arm.torque_rate_limits)),
         )

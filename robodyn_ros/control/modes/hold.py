@@ -23,5 +23,5 @@ class Hold(Mode):
         return arm.holding_torque(state.position)
 
     def why_finished(self, arm: Arm, now: float) -> str | None:
-        """A joint that had no gain may have drifted, so the pose must be taken anew."""
-        return None if self.is_engaged else 'a joint got its first gain'
+        """After a jump, or a joint's first gain, the arm may be anywhere."""
+        return None if self.is_engaged else 'its pose must be taken anew'
