@@ -179,7 +179,8 @@ def _false_alarms(robot: Robot, log: Log) -> int:
 
 
 def _soft_gains(robot: Robot, gains: Gains) -> list[Problem]:
-    friction = np.array([joint.friction for joint in robot.model.coordinate_joints()])
+    joints = robot.model.coordinate_joints()
+    friction = np.array([joint.friction + joint.presliding + joint.hysteresis for joint in joints])
     is_soft = friction > _LARGEST_STICKING * joint_units(robot) * gains.kp
     message = (
         f'the gains of {listing(np.array(robot.joint_names)[is_soft])} are too soft to hold a '

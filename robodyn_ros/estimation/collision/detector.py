@@ -113,13 +113,12 @@ class Detector:
         """Return the thresholds at the features of `bands`, in N·m or N, shape (3, joints)."""
         return np.asarray(np.add.reduce(self._coefficients * bands.features, axis=1))
 
-    def advance(self, stamp: float, bands: Bands, external_torque: Array) -> None:
+    def advance(self, stamp: float, bands: Bands) -> None:
         """Judge one sample, which may start, extend or end an event.
 
         Args:
             stamp: The sample's time, in s.
             bands: Already advanced to this sample.
-            external_torque: In N·m or N, shape (joints,). It gives the event's peak.
         """
         levels = self._levels([], bands.table)
         level = max(levels.tolist())
@@ -136,7 +135,7 @@ class Detector:
         if level > _RELEASE_LEVEL:
             self._felt = stamp
             np.maximum(self._top_levels, levels, out=self._top_levels)
-            np.maximum(self._peaks, np.abs(external_torque), out=self._peaks)
+            np.maximum(self._peaks, bands.sizes[BANDS.index('bump')], out=self._peaks)
         if stamp - self._felt >= _RELEASE_TIME or stamp - self._exceeded >= _TIMEOUT:
             self.close()
 

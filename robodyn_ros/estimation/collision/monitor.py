@@ -139,7 +139,7 @@ class CollisionMonitor:
             return False
         self.bands.advance(observer, before, after, weight)
         if observer.age >= SETTLING:
-            self._detector.advance(self._stamp, self.bands, observer.row('external'))
+            self._detector.advance(self._stamp, self.bands)
             observer.learns = not self._detector.in_contact
         return True
 

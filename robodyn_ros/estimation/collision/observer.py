@@ -194,7 +194,11 @@ class MomentumObserver:
         torque = self._model_torque(
             middle[rows['position']], middle[rows['velocity']], middle[rows['acceleration']]
         )
-        shares = [-math.expm1(-rate * weight) for rate in (GAIN, PUSH_RATE, BUMP_RATE)]
+        shares = [
+            -math.expm1(-GAIN * weight),
+            -math.expm1(-PUSH_RATE * weight),
+            -math.expm1(-BUMP_RATE * weight),
+        ]
         if self.age + weight < 2 / PUSH_RATE:
             # At first each filter is a running mean, which forgets its starting value at once.
             shares = [max(share, weight / (self.age + weight)) for share in shares]

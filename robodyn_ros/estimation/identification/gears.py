@@ -192,7 +192,7 @@ class _DriveScorer:
         self._index = index
         self._present = {name: float(column[index]) for name, column in drives.values.items()}
         self._unit = joint_unit(samples.joints[index])
-        self._fits: dict[_Form, tuple[float, dict[str, float]]] = {}
+        self._fits: dict[object, tuple[float, dict[str, float]]] = {}
         load = samples.rms(np.asarray(drives.load))[index]
         self._is_loaded = load > _LEAST_LOAD * samples.rms(samples.effort / problem.scale)[index]
 
@@ -213,27 +213,26 @@ class _DriveScorer:
         return self._fit(form)[1]
 
     def _fit(self, form: _Form) -> tuple[float, dict[str, float]]:
-        if form in self._fits:
-            return self._fits[form]
         shapes = {name: self._present[name] for name in _SHAPES}
         for name in _SHAPES:
             if value := getattr(form, name):
                 shapes[name] = value if name == 'damping_exponent' else value * self._unit
         added = form.terms if self._is_loaded else form.terms - {'load_friction'}
-        terms = [
-            x
-            for x in REGRESSOR_FIELDS
-            if x not in GEAR_COEFFICIENTS or x in added or self._present[x]
-        ]
-        torques = [self._library(x, *(shapes[key] for key in _SHAPED_BY.get(x, ()))) for x in terms]
-        columns = [self._to_effort * torque[:, self._index, None] for torque in torques]
-        table = np.array([*columns, *self._offsets, self._target])
-        error, coefficients = _cross_validated(table, self._samples.fold)
-        found = dict(zip(terms, coefficients, strict=False))
-        used = {key for name in terms if found[name] for key in _SHAPED_BY.get(name, ())}
-        found |= {key: shapes[key] for key in used}
-        self._fits[form] = (self._samples.count * math.log(error + 1e-30), found)
-        return self._fits[form]
+        # Each term with its own shapes. Many forms come to the same.
+        terms = tuple(
+            (name, *(shapes[key] for key in _SHAPED_BY.get(name, ())))
+            for name in REGRESSOR_FIELDS
+            if name not in GEAR_COEFFICIENTS or name in added or self._present[name]
+        )
+        if terms not in self._fits:
+            columns = [self._to_effort * self._library(*x)[:, self._index, None] for x in terms]
+            table = np.array([*columns, *self._offsets, self._target])
+            error, coefficients = _cross_validated(table, self._samples.fold)
+            found = {term[0]: value for term, value in zip(terms, coefficients, strict=False)}
+            used = {key for name in found if found[name] for key in _SHAPED_BY.get(name, ())}
+            found |= {key: shapes[key] for key in used}
+            self._fits[terms] = (self._samples.count * math.log(error + 1e-30), found)
+        return self._fits[terms]
 
 
 def _cross_validated(table: Array, folds: Indices) -> tuple[float, list[float]]:
