@@ -219,7 +219,7 @@ class _DriveScorer:
                 shapes[name] = value if name == 'damping_exponent' else value * self._unit
         added = form.terms if self._is_loaded else form.terms - {'load_friction'}
         # Each term with its own shapes. Many forms come to the same.
-        terms = tuple(
+        terms: tuple[tuple[Any, ...], ...] = tuple(
             (name, *(shapes[key] for key in _SHAPED_BY.get(name, ())))
             for name in REGRESSOR_FIELDS
             if name not in GEAR_COEFFICIENTS or name in added or self._present[name]
