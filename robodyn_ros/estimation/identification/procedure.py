@@ -32,38 +32,18 @@ _WORTHWHILE = 0.9  # The share of the squared error that a fit may leave, at mos
 _FRICTION = fields_of('damping', 'friction')
 
 
-def identify(
+def fit_logs(
     robot: Robot,
     logs: Sequence[Log],
-    options: Options | None = None,
-    *,
-    unloaded: Sequence[Log] = (),
-    validation: Sequence[Log] = (),
-    progress: Callable[[float], None] = lambda fraction: None,
+    unloaded: Sequence[Log],
+    validation: Sequence[Log],
+    options: Options,
+    progress: Callable[[float], None],
 ) -> Identification:
-    """Fit a robot's inertias, drives and effort scales to logs that were recorded without contact.
+    """Fit the logs as they are, and decline only a fit that does not improve on the description.
 
-    The fit is least squares on effort = scale · Y(q, v, a) π + offset, with a prior that pulls the
-    parameters π toward the description, and constraints that keep them physical.
-
-    Args:
-        robot: The whole robot, with any calibration to start from. Its payloads were mounted
-            during `logs` and `validation`.
-        logs: Recordings of the same joints, with effort.
-        options: What to fit, and how. None takes the defaults.
-        unloaded: Further logs to fit, recorded without the robot's payloads.
-        validation: Logs that are only scored. A fit that does worse on them is declined.
-        progress: Called now and then with the fraction that is done, from 0 to 1.
-
-    Returns:
-        The calibration and how well it does. A fit that is no good is declined, and not raised.
-
-    Raises:
-        ArgumentError: There is no log, a joint in use has several coordinates, `unloaded` comes
-            without a known payload, or no joint of the logs carries `options.link`.
-        LogError: A log is too short, has other joints than the first, or has no usable effort.
+    The arguments, the result and the errors are those of `vetting.identify`.
     """
-    options = options or Options()
     if not logs:
         raise ArgumentError('identification needs at least one log')
     _check(robot, [*logs, *unloaded, *validation], bool(unloaded), options)

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from robodyn_ros.errors import Problem
-from robodyn_ros.estimation.identification import procedure
 from robodyn_ros.estimation.identification.conversion import calibrated
+from robodyn_ros.estimation.identification.procedure import fit_logs
 from robodyn_ros.estimation.identification.results import Identification, Options
 from robodyn_ros.estimation.identification.soundness import (
     massless_gravity,
@@ -33,9 +33,11 @@ def identify(
 ) -> Identification:
     """Fit a robot's inertias, drives and effort scales to logs that were recorded without contact.
 
-    The fit is that of `procedure.identify`. A delayed effort is allowed for. The fit is declined if
-    a log has swapped joints, a reversed axis, another zero or an effort without its sign, or if
-    the result fails the tests of `Soundness`.
+    The fit is least squares on effort = scale · Y(q, v, a) π + offset, with a prior that pulls the
+    parameters π toward the description, and constraints that keep them physical.
+
+    A delayed effort is allowed for. The fit is declined if a log has swapped joints, a reversed
+    axis, another zero or an effort without its sign, or if it fails the tests of `Soundness`.
 
     Args:
         robot: The whole robot, with any calibration to start from. Its payloads were mounted
@@ -59,8 +61,8 @@ def identify(
     def fit(given: Sequence[Log], report: Callable[[float], None]) -> Identification:
         loaded = len(logs)
         fitted = loaded + len(unloaded)
-        return procedure.identify(robot, given[:loaded], options, unloaded=given[loaded:fitted],
-                                  validation=given[fitted:], progress=report)  # fmt: skip
+        parts = given[:loaded], given[loaded:fitted], given[fitted:]
+        return fit_logs(robot, *parts, options or Options(), report)
 
     every = [*logs, *unloaded, *validation]
     found = fit(every, lambda fraction: progress(0.9 * fraction))
