@@ -15,7 +15,13 @@ from robodyn_ros._util.text import find_encoding
 from robodyn_ros.logs.channels import Channels, is_a_clock
 from robodyn_ros.logs.csv_echo import EchoTable, is_ros1_header, is_ros2_message
 from robodyn_ros.logs.csv_header import CsvHeader, count_channels, given_header, read_header
-from robodyn_ros.logs.csv_numbers import cell_number, decimal_mark, iso_seconds, plain_numbers
+from robodyn_ros.logs.csv_numbers import (
+    cell_number,
+    decimal_mark,
+    iso_seconds,
+    pass_midnight,
+    plain_numbers,
+)
 from robodyn_ros.logs.csv_rows import Row, numbered_rows, splits
 from robodyn_ros.logs.log import LogError, LogOptions
 from robodyn_ros.logs.names import JointNameMap
@@ -138,6 +144,8 @@ class _CsvTable:
                 self._cut_short[1] if self._cut_short else 'it has a header but no samples'
             )
         columns = {index: np.frombuffer(numbers) for index, numbers in self._columns.items()}
+        if self._has_dates:
+            pass_midnight(columns[header.time])
         channels = Channels(
             columns[header.time],
             {key: columns[index] for key, index in header.channels.items()},

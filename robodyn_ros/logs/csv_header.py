@@ -149,7 +149,8 @@ def given_header(head: Sequence[str], text: str, names: JointNameMap) -> tuple[i
 
 def _is_numeric(cells: Sequence[str]) -> bool:
     """Whether a row has several numbers. Those that only count its columns are headings."""
-    if [cell.strip() for cell in cells if cell] == [str(i) for i in range(sum(map(bool, cells)))]:
+    filled = [cell.strip() for cell in cells if cell]
+    if any(filled == [str(first + i) for i in range(len(filled))] for first in (0, 1)):
         return False
     readings = ((iso_seconds(x), cell_number(x, '.'), cell_number(x, ',')) for x in cells)
     count = sum(any(x is not None and not math.isnan(x) for x in each) for each in readings)
@@ -165,6 +166,12 @@ def _given(columns: dict[str, list[int]], headings: list[str], names: JointNameM
     numbered = {q: dict(enumerate(columns[q])) for q in QUANTITIES if q in columns}
     problems: list[Problem] = []
     channels = _by_order(numbered, cells, names, problems)
+    for (joint, _), i in channels.items():
+        named = _CHANNEL.fullmatch(_title(cells[i]))
+        if named and names(named[1]) in names.joints and names(named[1]) != joint:
+            cause = f'column {i + 1} is headed {named[0]!r}, but --columns gives it to {joint}'
+            problems.append(Problem('log.order', 'warning', f'{cause}: see --joints'))
+            break
     contact = columns['contact'][0] if 'contact' in columns else None
     return CsvHeader(cells, time, channels, contact, {}, units, problems)
 

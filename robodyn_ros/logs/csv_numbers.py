@@ -7,9 +7,13 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import pairwise
 
+import numpy as np
+
+from robodyn_ros._util.arrays import Array
 from robodyn_ros._util.text import parse_number
 
 _MISSING = frozenset(('', 'nan', '-nan', '.nan', 'na', 'n/a', '#n/a', 'null', 'none', '-'))
+_DAY = 86400.0  # s
 _TRUTH = {'true': 1.0, 'yes': 1.0, 'false': 0.0, 'no': 0.0}
 _NOT_PLAIN = {'.': re.compile('[_iI]'), ',': re.compile('[_iI.]')}
 # A lone group, as in 1,234, could as well be a decimal, so it is refused.
@@ -72,6 +76,12 @@ def iso_seconds(cell: str) -> float | None:
     except ValueError:
         return None
     return whole.timestamp() + float((fraction or '0').replace(',', '.'))
+
+
+def pass_midnight(seconds: Array) -> None:
+    """Let times of day from `iso_seconds` count on past midnight, in place. Dates stay."""
+    rows = seconds < _DAY
+    seconds[rows] = np.unwrap(seconds[rows], period=_DAY)
 
 
 def looks_cut(cell: str, above: Sequence[str]) -> bool:

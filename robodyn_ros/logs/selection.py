@@ -50,7 +50,8 @@ def choose_joints(channels: Channels, robot: Robot, options: LogOptions) -> tupl
     complete = [j for j in wanted if all((j, kind) in channels.columns for kind in needed)]
     if not complete or (options.joints and complete != wanted):
         lacking = [joint for joint in wanted if joint not in complete + missing]
-        raise LogError(f'it has no effort for {listing(lacking)}: does the driver report it?')
+        cause = f'it has no effort for {listing(lacking)}: does the driver report it?'
+        raise LogError(f'{cause} If a CSV file has it under another heading, give --columns')
     if not options.joints:
         complete = _largest_group(channels, complete, needed)
     if options.need_effort:

@@ -219,3 +219,34 @@ def test_a_real_log_draws_no_warning(folder):
     robot = Robot.from_urdf(shared(f'logs/{folder}/robot.urdf'), backend='python')
     for path in shared(f'logs/{folder}').glob('*.csv'):
         assert [p for p in read_log(path, robot).problems if p.severity != 'info'] == []
+
+
+def test_headings_that_count_the_columns_are_no_sample(read):
+    for first in (0, 1):
+        header = ','.join(str(first + i) for i in range(13))
+        assert_same(read(f'{header}\n{BODY}', columns=COLUMNS), read(TEXT))
+
+
+def test_columns_that_contradict_their_headings_draw_a_warning(read):
+    def warnings(**options):
+        log = read(TEXT, columns=COLUMNS, **options)
+        return [x.message for x in log.problems if (x.code, x.severity) == ('log.order', 'warning')]
+
+    assert not warnings(joints=JOINTS)
+    [message] = warnings(joints=(JOINTS[1], JOINTS[0], *JOINTS[2:]))
+    assert f"headed '{JOINTS[0]}.position', but --columns gives it to {JOINTS[1]}" in message
+
+
+def test_an_unknown_heading_of_effort_points_to_columns(read):
+    with pytest.raises(LogError, match=r'no effort.*--columns'):
+        read(TEXT.replace('.effort', '.moment'))
+
+
+def test_a_time_of_day_counts_on_past_midnight(read):
+    lines = [TEXT.partition('\n')[0]]
+    for time, line in zip(TABLE['time'], BODY.splitlines(), strict=True):
+        clock = f'23:59:{59.5 + time:09.6f}' if time < 0.5 else f'00:00:{time - 0.5:09.6f}'
+        lines.append(f'{clock},{line.partition(",")[2]}')
+    log = read('\n'.join(lines) + '\n')
+    np.testing.assert_allclose(log.time - log.time[0], TABLE['time'], atol=1e-5)
+    np.testing.assert_allclose(log.position, read(TEXT).position)
