@@ -23,6 +23,11 @@ from robodyn_ros.model.calibration import Calibration
 from robodyn_ros.model.source import read_description
 from robodyn_ros.robot import Robot
 
+_RENAMED = (
+    "The logs needed --rename, but the node renames nothing. If the driver's joint names differ "
+    "from the description's, run this again with a description that has the driver's names."
+)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the robot's and the logs' arguments, the folder, and what is known of the arm."""
@@ -74,6 +79,8 @@ def run(args: argparse.Namespace) -> CommandResult:
     final = calibrated(robot, found.calibration)
     problems = [*found.problems, *check.further_problems(final)]
     steps = list(_steps_before_enabling(final, joints, preset, args.preset is None))
+    if args.rename:
+        steps.insert(0, _RENAMED)
     verdict = _verdict(found)
 
     with progress('Writing'):

@@ -86,7 +86,10 @@ def test_what_it_did_not_write_is_not_replaced(capsys, tmp_path, inputs):
 
 def test_an_arm_at_rest_is_not_ready(capsys, tmp_path, inputs):
     log = write(tmp_path / 'rest.csv', PLANT.log(6.0, 50.0, amplitude=0.0))
-    result = run_json(capsys, 'commission', inputs[0], log, '-o', tmp_path, '--preset', 'kuka_lbr')
+    log.write_text(log.read_text().replace('j1.', 'axis1.'))
+    options = '--preset', 'kuka_lbr', '--rename', 'axis=j'
+    result = run_json(capsys, 'commission', inputs[0], log, '-o', tmp_path, *options)
+    assert 'the node renames nothing' in result['before_enabling'][0]
     assert (result['ready'], result['kp']) == (False, None)
     assert 'stood still' in result['record_next'][0]
     assert parameters(tmp_path)['reference_source'] == 'controller_state'
