@@ -13,7 +13,7 @@ from pathlib import Path
 
 from robodyn_ros._util.files import write_atomically
 from robodyn_ros._util.text import decode
-from robodyn_ros.cli import CommandResult, arguments
+from robodyn_ros.cli import CommandResult, arguments, overwrite
 from robodyn_ros.cli.output import print_line, print_problems
 from robodyn_ros.codegen.c_export import standalone_c
 from robodyn_ros.control.configuration import Configuration
@@ -96,7 +96,8 @@ def _write_urdf(args: argparse.Namespace, model: Model) -> list[Problem]:
     source = Path(os.path.expanduser(args.urdf))
     if args.calibration is None:
         raise ArgumentError('there is nothing to change in the URDF: give --calibration')
-    if source.suffix.lower() == '.xacro':
+    is_xacro = source.suffix.lower() == '.xacro'
+    if is_xacro:
         original = read_description(source, dict(args.xacro_arg), args.package_path).encode()
     else:
         original = source.read_bytes()
@@ -110,7 +111,10 @@ def _write_urdf(args: argparse.Namespace, model: Model) -> list[Problem]:
         name: joint.with_values(friction=joint.friction + joint.presliding + joint.hysteresis)
         for name, joint in model.joints.items()
     }
-    write_atomically(args.output, updated_urdf(original, replace(model, joints=sliding)))
+    new = updated_urdf(original, replace(model, joints=sliding))
+    if not (args.force or is_xacro):  # Xacro marks its output as generated.
+        overwrite.check_urdf_values(source, Path(args.output).expanduser(), new)
+    write_atomically(args.output, new)
     left_out = _left_out(model, arguments.load_robot(args, calibrated=False).model)
     return [Problem('export.left_out', 'warning', message) for message in left_out]
 

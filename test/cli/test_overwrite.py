@@ -1,5 +1,6 @@
 """An output destroys nothing but an earlier output of its kind, unless --force is given."""
 
+import os
 import shlex
 from pathlib import Path
 
@@ -101,3 +102,29 @@ def test_export_spares_what_its_xacro_includes_and_what_was_added_by_hand(capsys
         Path('out.urdf').read_text().replace('</robot>', '<gazebo/></robot>')
     )
     assert_refused(capsys, line, 'out.urdf', 'not an export')
+
+
+def test_export_spares_a_variant_of_its_source_but_follows_either_input(capsys):
+    line = 'export arm.urdf -c c.yaml -o out.urdf'
+    variants = ARM.replace('xyz="0 ', 'xyz="0.5 '), ARM.replace('</robot>', '<!--Mine--></robot>')
+    for variant in variants:
+        Path('out.urdf').write_text(variant)
+        os.utime('out.urdf', (0, 0))
+        assert_refused(capsys, line, 'out.urdf', 'that arm.urdf lacks')
+    run(f'{line} --force')
+    Path('c.yaml').write_text('joints: {pan: {damping: 3.0}}')
+    run(line)
+    Path('arm.urdf').write_text(ARM.replace('</robot>', '<!--First--></robot>'))
+    run(line)
+    Path('arm.urdf').write_text(ARM.replace('</robot>', '<!--Second--></robot>'))
+    run(line)
+    Path('out.urdf').write_text(Path('out.urdf').read_text().replace('Second', 'Edited'))
+    os.utime('arm.urdf', (0, 0))
+    assert_refused(capsys, line, 'out.urdf', 'that arm.urdf lacks')
+
+
+@pytest.mark.parametrize('line', [f'{TUNE} -o a.yaml', 'export arm.urdf --params p -o a.program'])
+def test_notes_are_no_earlier_output(capsys, line):
+    name = line.split()[-1]
+    Path(name).write_text('# Order a new gear.\n')
+    assert_refused(capsys, line, name, 'exists, and is not')
