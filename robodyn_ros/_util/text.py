@@ -25,7 +25,8 @@ def find_encoding(data: bytes) -> tuple[bytes, str]:
 
     padded = data + bytes(len(data) % 2)  # UTF-16 that was cut at an odd byte is still UTF-16.
     found = UnicodeDammit(padded, user_encodings=_ENCODINGS)
-    return padded.removesuffix(found.detector.markup), str(found.original_encoding)
+    # Older versions name no encoding for an empty text.
+    return padded.removesuffix(found.detector.markup), found.original_encoding or 'utf-8'
 
 
 def decode(data: bytes) -> str:
