@@ -156,6 +156,7 @@ class Simulator:
             )
             problems.append(Problem('sim.diverged', 'error', message))
         time, q, v, kept, energy = (rows[:good] for rows in (time, q, v, kept, energy))
+        q, v = map(np.ascontiguousarray, (q, v))  # Callers may hand them to C.
         result = Simulation(time, q, v, energy.view(EnergyRows), problems, substeps)
         if tree.has_gear_terms:
             result = replace(result, memory=kept[:, memory_place(tree)])

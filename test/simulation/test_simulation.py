@@ -146,3 +146,9 @@ def test_a_rollout_that_diverges_leaves_the_others_whole(backend):
     result = Robot.from_urdf(ARM, backend=backend).rollouts([0, 1], [0, 0], torques)
     assert np.isnan(result.position[3, -1]).all()
     assert np.isfinite(np.delete(result.position, 3, axis=0)).all()
+
+
+def test_positions_and_velocities_are_contiguous():
+    result = Robot.from_urdf(ARM, backend='python').simulate([0.3, -0.8], [0, 0], 0.01, 0.001)
+    assert result.position.flags.c_contiguous
+    assert result.velocity.flags.c_contiguous
