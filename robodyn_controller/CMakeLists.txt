@@ -4,7 +4,7 @@ project(robodyn_controller CXX)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
-foreach(package ament_cmake controller_interface diagnostic_msgs pluginlib std_msgs)
+foreach(package ament_cmake controller_interface diagnostic_msgs pluginlib rcl_interfaces std_msgs)
   find_package(${package} REQUIRED)
 endforeach()
 
@@ -16,6 +16,7 @@ target_link_libraries(robodyn_controller PRIVATE
   controller_interface::controller_interface
   pluginlib::pluginlib
   ${diagnostic_msgs_TARGETS}
+  ${rcl_interfaces_TARGETS}
   ${std_msgs_TARGETS})
 
 pluginlib_export_plugin_description_file(controller_interface plugin/plugins.xml)

@@ -11,6 +11,7 @@
   <depend>controller_interface</depend>
   <depend>diagnostic_msgs</depend>
   <depend>pluginlib</depend>
+  <depend>rcl_interfaces</depend>
   <depend>std_msgs</depend>
 
   <export>

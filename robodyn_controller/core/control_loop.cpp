@@ -17,6 +17,11 @@ constexpr double kLongestRestart = 0.1;
 constexpr double kLeastSpare = 0.1;
 // In seconds, for each of the pulse and the ramp of a stop.
 constexpr double kLongestStop = 2.0;
+// However tight the tracking guard is, a held joint may sag this many rad under a load.
+constexpr double kLongestSag = 0.5;
+// A good cycle takes this share of its length off a fault's age, so that a flicker adds up.
+constexpr double kFaultDecay = 0.1;
+static_assert(std::atomic<double>::is_always_lock_free);
 
 const Options& checked(const Options& options) {
   std::vector<std::string> names = options.joints;
@@ -40,11 +45,8 @@ const Options& checked(const Options& options) {
 Status inactive_status(std::size_t count) {
   Status status;
   status.torques.resize(count);
+  status.positions.resize(count);
   return status;
-}
-
-bool is_measured(const JointMotion& joint) {
-  return is_usable(joint.position) && is_usable(joint.velocity);
 }
 
 /// a + weight * b
@@ -61,8 +63,7 @@ ControlLoop::ControlLoop(const Options& options)
       efforts_(std::vector<double>(count_)),
       statuses_(inactive_status(count_)),
       status_(inactive_status(count_)),
-      state_(count_),
-      is_unmeasured_(count_),
+      readings_(count_),
       reference_(count_),
       brake_(count_),
       engagements_(count_),
@@ -74,16 +75,33 @@ ControlLoop::ControlLoop(const Options& options)
       offsets_(count_),
       commands_(count_) {}
 
-std::uint32_t ControlLoop::offer_program(std::string_view text) {
+std::uint32_t ControlLoop::offer_program(std::string_view text, double now) {
   Program program = Program::parse(text);
   const std::lock_guard lock(offering_);
   require_fit(program);
+  is_changing_meaning_ = changes_meaning(program);
+  if (is_changing_meaning_ && now < locked_until_) {
+    is_changing_meaning_ = false;
+    throw ProgramError(program.has_gravity() == accepted_.has_gravity()
+                           ? "commands.scale cannot change while the controller is active"
+                           : "gravity cannot join or leave `terms` while the controller is active");
+  }
   programs_.post(program);
+  is_changing_meaning_ = false;
   accepted_ = std::move(program);
   return accepted_.checksum();
 }
 
-void ControlLoop::require_fit(const Program& program) {
+/// Whether the same effort would do something else to the arm than under the last program.
+bool ControlLoop::changes_meaning(const Program& program) const {
+  const std::vector<JointLimits>& old = accepted_.joints();
+  if (old.empty()) return false;
+  return program.has_gravity() != accepted_.has_gravity() ||
+         !std::equal(old.begin(), old.end(), program.joints().begin(),
+                     [](const auto& a, const auto& b) { return a.scale == b.scale; });
+}
+
+void ControlLoop::require_fit(Program& program) {
   const std::vector<JointLimits>& offered = program.joints();
   if (!std::equal(offered.begin(), offered.end(), options_.joints.begin(), options_.joints.end(),
                   [](const auto& joint, const auto& name) { return joint.name == name; })) {
@@ -94,16 +112,16 @@ void ControlLoop::require_fit(const Program& program) {
   statuses_.take();
   const Status& status = statuses_.current();
   if (status.mode == Mode::kInactive) return;
-  if (program.has_gravity() != accepted_.has_gravity()) {
-    throw ProgramError("gravity cannot join or leave `terms` while the controller is active");
-  }
+  Motion pose(count_);
   for (std::size_t i = 0; i < count_; ++i) {
-    if (offered[i].scale != accepted_.joints()[i].scale) {
-      throw ProgramError("commands.scale cannot change while the controller is active");
-    }
+    pose[i].position = status.positions[i];
     if (offered[i].effort < std::abs(status.torques[i])) {
       throw ProgramError("the effort limit of '" + offered[i].name + "' is below its command");
     }
+  }
+  std::vector<LawOutput> outputs(count_);
+  if (!program.evaluate(pose, pose, false, outputs)) {
+    throw ProgramError("its torque at the arm's pose is not finite");
   }
 }
 
@@ -141,14 +159,24 @@ Status ControlLoop::status() {
 
 const char* ControlLoop::start(bool is_chained, const Motion& measured, double now) {
   const bool is_restart = stopped_at_ && now - *stopped_at_ < kLongestRestart;
+  const double locked_until = locked_until_.exchange(kNever);
+  const char* refusal = !is_restart && is_changing_meaning_
+                            ? "a program with another scale or gravity is arriving: try again"
+                            : take_over(is_chained, measured, is_restart);
+  if (refusal != nullptr) locked_until_ = locked_until;
+  return refusal;
+}
+
+const char* ControlLoop::take_over(bool is_chained, const Motion& measured, bool is_restart) {
   if (!is_restart) programs_.take();
   if (joints().empty()) return "there is no program: start the node, or set `program`";
   if (!std::all_of(measured.begin(), measured.end(), is_measured)) {
     return "a joint's position or velocity is not finite";
   }
   status_.is_chained = is_chained;
-  for (std::size_t i = 0; i < count_; ++i) state_[i] = {measured[i].position, measured[i].velocity};
-  std::fill(is_unmeasured_.begin(), is_unmeasured_.end(), false);
+  readings_.reset(measured);
+  is_first_cycle_ = !is_restart;
+  halt_ = Halt::kNone;
   reference_.reset();
   efforts_.take();
   command_age_ = kNever;
@@ -163,7 +191,7 @@ const char* ControlLoop::start(bool is_chained, const Motion& measured, double n
     status_.node = NodeLink::kNeverHeard;
     status_.stopped_session = 0;
     offset_weight_ = 0.0;
-    for (std::size_t i = 0; i < count_; ++i) target_[i] = {state_[i].position, 0.0, 0.0};
+    for (std::size_t i = 0; i < count_; ++i) target_[i] = {state()[i].position, 0.0, 0.0};
     if (!programs_.current().evaluate(target_, target_, false, law_)) {
       return "the program's torque is not finite at this pose";
     }
@@ -171,7 +199,7 @@ const char* ControlLoop::start(bool is_chained, const Motion& measured, double n
     for (std::size_t i = 0; i < count_; ++i) {
       status_.torques[i] = std::clamp(law_[i].feedforward, -joints()[i].effort, joints()[i].effort);
     }
-    begin_braking(state_);
+    begin_braking(target_);
   }
   status_.mode = Mode::kHolding;
   status_.cause = Cause::kNone;
@@ -188,31 +216,41 @@ bool ControlLoop::update(double elapsed, const Motion& measured, const Motion& r
   gap_weight_ = std::max(gap_weight_ - step / options_.blend_time, 0.0);
   brake_.advance(elapsed);
   listen(elapsed);
-  read_state(measured);
+  readings_.take(measured, elapsed);
+  if (std::exchange(is_first_cycle_, false)) {
+    for (std::size_t i = 0; i < count_; ++i) target_[i].velocity = readings_.steady()[i].velocity;
+    begin_braking(target_);
+  }
   if (status_.is_chained) reference_.take(reference, elapsed);
 
+  give_way();
   choose_mode();
-  status_.is_at_limit = false;
-  for (std::size_t i = 0; i < count_; ++i) {
-    target_[i] = target_of(i);
-    status_.is_at_limit = status_.is_at_limit || is_past_limit(i);
-  }
+  aim();
   if (evaluate()) {
     programs_.current().remember(step);
   } else {
-    hold({Cause::kBadTorque});
-    status_.mode = Mode::kFault;
+    enter_fault({Cause::kBadTorque});
+    aim();
+    // The last finite feedforward and gains still hold the arm.
+    for (std::size_t i = 0; i < count_; ++i) {
+      law_[i].feedback = law_[i].kp * (target_[i].position - state()[i].position) +
+                         law_[i].kd * (target_[i].velocity - state()[i].velocity);
+    }
   }
   guard(step);
 
-  fault_age_ = status_.mode == Mode::kFault ? fault_age_ + elapsed : 0.0;
+  const bool is_fault = status_.mode == Mode::kFault;
+  fault_age_ += is_fault ? elapsed : -kFaultDecay * elapsed;
+  fault_age_ = std::clamp(fault_age_, 0.0, 2.0 * options_.state_timeout);
   statuses_.post(status_);
-  return fault_age_ <= options_.state_timeout;
+  // Without a fallback, giving up would leave the hardware with a frozen torque.
+  return !(is_fault && fault_age_ > options_.state_timeout && has_fallback_);
 }
 
 void ControlLoop::stop(double now) {
   if (status_.mode == Mode::kInactive) return;
   stopped_at_ = now;
+  locked_until_ = now + 2.0 * kLongestRestart;
   rest();
   status_.mode = Mode::kInactive;
   status_.cause = Cause::kNone;
@@ -232,46 +270,86 @@ void ControlLoop::listen(double elapsed) {
   }
 }
 
-void ControlLoop::read_state(const Motion& measured) {
-  std::optional<std::size_t> changed;
+bool ControlLoop::is_driven() const {
+  return status_.mode == Mode::kFollowing || status_.mode == Mode::kCommanded;
+}
+
+/// A held joint that was dragged away, or is found elsewhere, is held there and does not spring
+/// back. The others keep their targets, and so the load that their PD terms carry.
+void ControlLoop::give_way() {
+  if (is_driven() || status_.mode == Mode::kFloating) return;
   for (std::size_t i = 0; i < count_; ++i) {
-    const bool is_unmeasured = !is_measured(measured[i]);
-    if (!changed && is_unmeasured != is_unmeasured_[i]) changed = i;
-    is_unmeasured_[i] = is_unmeasured;
-    if (!is_unmeasured) state_[i].position = measured[i].position;
-    state_[i].velocity = is_unmeasured ? 0.0 : measured[i].velocity;
+    const JointLimits& joint = joints()[i];
+    const double error = joint.difference(state()[i].position, brake_.target(i).position);
+    // Up to its effort limit, a joint that sags may be carrying a load that the model lacks.
+    const bool is_spent =
+        std::abs(error) > kLongestSag || std::abs(error) * law_[i].kp > joint.effort;
+    const bool is_dragged = is_spent && std::abs(error) > joint.tracking_error;
+    if (readings_.is_lost(i) || !(is_dragged || readings_.leap(i) > joint.start_tolerance))
+      continue;
+    brake_.shift(i, error);
+    if (is_dragged) {
+      status_.cause = Cause::kTrackingError;
+      status_.joint = i;
+    }
   }
-  // A lost joint seems to rest on its target, so it gets its feedforward and no PD term.
-  if (changed) hold({Cause::kBadState, *changed});
 }
 
 void ControlLoop::choose_mode() {
-  const Mode mode = status_.mode;
-  const auto lost = std::find(is_unmeasured_.begin(), is_unmeasured_.end(), true);
-  if (lost != is_unmeasured_.end()) {
-    status_.mode = Mode::kFault;
-    status_.cause = Cause::kBadState;
-    status_.joint = static_cast<std::size_t>(lost - is_unmeasured_.begin());
+  if (const auto joint = readings_.first_faulty()) {
+    enter_fault({Cause::kBadState, *joint});
   } else if (status_.node == NodeLink::kAlive && heartbeats_.current().request == Request::kFloat) {
     status_.mode = Mode::kFloating;
     status_.cause = Cause::kCollision;
-  } else if (mode == Mode::kFloating || mode == Mode::kFault) {
+  } else if (status_.mode == Mode::kFloating) {
     hold({status_.cause, status_.joint});
-  } else if (mode == Mode::kFollowing || mode == Mode::kCommanded) {
-    if (const auto fault = reason_to_stop()) hold(*fault);
-  } else if (const auto fault = tracking_fault()) {
-    hold(*fault);  // The arm was dragged away, and must not spring back.
-  } else if (!brake_.is_at_rest()) {
+  } else if (status_.mode == Mode::kFault) {
     status_.mode = Mode::kBraking;
-  } else if (can_engage()) {
+  } else if (!is_driven()) {
+    choose_while_held();
+  } else if (const auto fault = reason_to_stop()) {
+    hold(*fault);
+  } else if (status_.is_chained && reference_.halt() != Halt::kNone) {
+    // Given to the PD term through the rate limit, this step would throw the arm back.
+    hold({Cause::kNone});
+    halt_ = reference_.halt();
+  }
+}
+
+void ControlLoop::choose_while_held() {
+  const bool is_at_rest = brake_.is_at_rest();
+  // A goal that follows a halt starts from the arm's motion, so it need not wait for the brake.
+  const bool is_new_goal =
+      halt_ != Halt::kNone && (is_at_rest ? !reference_.is_still() : reference_.has_speed());
+  if (is_new_goal) halt_ = Halt::kNone;
+  // After a cancel the reference stays where the arm was, and going there would be a rebound.
+  const bool is_ready = is_at_rest && halt_ != Halt::kCancel;
+  status_.mode = is_at_rest ? Mode::kHolding : Mode::kBraking;
+  if ((is_ready || is_new_goal) && can_engage()) {
     engage();
-  } else {
-    status_.mode = Mode::kHolding;
-    if (status_.cause == Cause::kNone && status_.is_chained && reference_.is_valid()) {
-      const Fault reason = reason_to_stop().value_or(Fault{Cause::kReferenceAway});
-      status_.cause = reason.cause;
-      status_.joint = reason.joint;
-    }
+  } else if (is_ready && status_.cause == Cause::kNone && status_.is_chained &&
+             reference_.is_valid()) {
+    const Fault reason = reason_to_stop().value_or(Fault{Cause::kReferenceAway});
+    status_.cause = reason.cause;
+    status_.joint = reason.joint;
+  }
+}
+
+/// A fault that comes and goes must not move the targets: no PD term would be left to hold the arm.
+void ControlLoop::enter_fault(Fault fault) {
+  const bool was_following = status_.mode == Mode::kFollowing;
+  if (is_driven() || status_.mode == Mode::kFloating) hold(fault);
+  if (was_following && fault.cause == Cause::kBadState) begin_braking(target_);
+  status_.mode = Mode::kFault;
+  status_.cause = fault.cause;
+  status_.joint = fault.joint;
+}
+
+void ControlLoop::aim() {
+  status_.is_at_limit = false;
+  for (std::size_t i = 0; i < count_; ++i) {
+    target_[i] = target_of(i);
+    status_.is_at_limit = status_.is_at_limit || is_past_limit(i);
   }
 }
 
@@ -279,7 +357,7 @@ std::optional<ControlLoop::Fault> ControlLoop::reason_to_stop() const {
   const bool is_node_alive = status_.node == NodeLink::kAlive;
   const Request request = heartbeats_.current().request;
   for (std::size_t i = 0; i < count_; ++i) {
-    if (std::abs(state_[i].velocity) > joints()[i].speed) return Fault{Cause::kSpeed, i};
+    if (std::abs(state()[i].velocity) > joints()[i].speed) return Fault{Cause::kSpeed, i};
   }
   if (!status_.is_chained) {
     if (is_node_alive && request == Request::kIdle) return Fault{Cause::kNone};
@@ -296,7 +374,7 @@ std::optional<ControlLoop::Fault> ControlLoop::reason_to_stop() const {
 
 std::optional<ControlLoop::Fault> ControlLoop::tracking_fault() const {
   for (std::size_t i = 0; i < count_; ++i) {
-    const double error = target_of(i).position - state_[i].position;
+    const double error = target_of(i).position - state()[i].position;
     if (std::abs(error) > joints()[i].tracking_error) return Fault{Cause::kTrackingError, i};
   }
   return std::nullopt;
@@ -308,8 +386,10 @@ bool ControlLoop::can_engage() const {
   // A trajectory runs on after a fault, and must not snatch the arm as it passes by.
   if (!reference_.is_departing_or_still()) return false;
   for (std::size_t i = 0; i < count_; ++i) {
-    const double gap = joints()[i].difference(reference_.motion()[i].position, state_[i].position);
-    if (std::abs(gap) > joints()[i].start_tolerance) return false;
+    const double gap = joints()[i].difference(reference_.motion()[i].position, state()[i].position);
+    // Beyond the tracking guard it would trip again, and each trip lets a loaded arm sag.
+    const double tolerance = std::min(joints()[i].start_tolerance, joints()[i].tracking_error);
+    if (std::abs(gap) > tolerance) return false;
   }
   return true;
 }
@@ -320,12 +400,13 @@ void ControlLoop::engage() {
     const double held = brake_.target(i).position;
     Engagement& engagement = engagements_[i];
     // A joint that is found past a limit may stay there.
-    engagement.lower = std::min(joint.lower, state_[i].position);
-    engagement.upper = std::max(joint.upper, state_[i].position);
+    engagement.lower = std::min(joint.lower, state()[i].position);
+    engagement.upper = std::max(joint.upper, state()[i].position);
     const double wanted = reference_.motion()[i].position;
     engagement.gap = joint.difference(held, std::clamp(wanted, engagement.lower, engagement.upper));
   }
   gap_weight_ = 1.0;
+  halt_ = Halt::kNone;
   status_.mode = status_.is_chained ? Mode::kFollowing : Mode::kCommanded;
   status_.cause = Cause::kNone;
 }
@@ -335,9 +416,8 @@ void ControlLoop::hold(Fault fault) {
   if (status_.mode == Mode::kCommanded && fault.cause != Cause::kNone) {
     status_.stopped_session = heartbeats_.current().session;
   }
-  const bool was_driven = status_.mode == Mode::kFollowing || status_.mode == Mode::kCommanded;
-  if (was_driven && fault.cause != Cause::kNone) ++status_.stops;
-  begin_braking(state_);
+  if (is_driven() && fault.cause != Cause::kNone) ++status_.stops;
+  begin_braking(readings_.steady());
   status_.mode = Mode::kBraking;
   status_.cause = fault.cause;
   status_.joint = fault.joint;
@@ -385,8 +465,10 @@ bool ControlLoop::is_past_limit(std::size_t joint) const {
 }
 
 JointMotion ControlLoop::target_of(std::size_t joint) const {
-  const JointMotion& state = state_[joint];
-  if (status_.mode == Mode::kFloating) return {state.position, 0.0, 0.0};
+  const JointMotion& state = readings_.motion()[joint];
+  // A lost joint seems to rest on its target, so it gets its feedforward and no PD term.
+  if (status_.mode == Mode::kFloating || readings_.is_lost(joint))
+    return {state.position, 0.0, 0.0};
   if (status_.mode == Mode::kCommanded) return {state.position, state.velocity, 0.0};
   JointMotion target = brake_.target(joint);
   if (status_.mode == Mode::kFollowing) {
@@ -406,20 +488,16 @@ JointMotion ControlLoop::target_of(std::size_t joint) const {
 /// Update `law_`, unless the result is not finite. A new program starts from the old one's output.
 bool ControlLoop::evaluate() {
   const bool is_floating = status_.mode == Mode::kFloating;
-  bool is_finite = programs_.current().evaluate(state_, target_, is_floating, new_law_);
+  bool is_finite = programs_.current().evaluate(state(), target_, is_floating, new_law_);
   for (std::size_t i = 0; is_finite && i < count_; ++i) {
     law_[i] = plus(new_law_[i], offset_weight_, offsets_[i]);
   }
   if (programs_.take()) {
-    is_finite = programs_.current().evaluate(state_, target_, is_floating, new_law_);
+    is_finite = programs_.current().evaluate(state(), target_, is_floating, new_law_);
     for (std::size_t i = 0; is_finite && i < count_; ++i) {
       offsets_[i] = plus(law_[i], -1.0, new_law_[i]);
     }
     offset_weight_ = is_finite ? 1.0 : 0.0;
-  }
-  if (!is_finite) {
-    // A PD term that no longer answers to the state would only push.
-    for (LawOutput& output : law_) output.feedback = 0.0;
   }
   return is_finite;
 }
@@ -437,6 +515,7 @@ void ControlLoop::guard(double step) {
     if (is_off) wanted = 0.0;
     is_saturated = is_saturated || std::abs(wanted) > joint.effort;
 
+    status_.positions[i] = state()[i].position;
     double& torque = status_.torques[i];
     const double reach = joint.effort_rate * step;
     torque = std::clamp(wanted, torque - reach, torque + reach);
@@ -452,14 +531,14 @@ void ControlLoop::guard(double step) {
 void ControlLoop::rest() {
   Program& program = programs_.current();
   program.forget();  // The safe output stays for ever, so it must hold no friction.
-  for (JointMotion& joint : state_) joint.velocity = 0.0;
-  const bool is_finite = program.evaluate(state_, state_, false, new_law_);
+  for (std::size_t i = 0; i < count_; ++i) probe_[i] = {state()[i].position, 0.0, 0.0};
+  const bool is_finite = program.evaluate(probe_, probe_, false, new_law_);
   for (std::size_t i = 0; i < count_; ++i) {
     const JointLimits& joint = joints()[i];
     const LawOutput& law = is_finite ? new_law_[i] : law_[i];
     const double torque = program.is_zero_safe() ? 0.0 : law.feedforward;
     commands_[i] = {joint.scale * std::clamp(torque, -joint.effort, joint.effort),
-                    state_[i].position, 0.0, std::max(law.kp, 0.0), std::max(law.kd, 0.0)};
+                    state()[i].position, 0.0, std::max(law.kp, 0.0), std::max(law.kd, 0.0)};
   }
 }
 

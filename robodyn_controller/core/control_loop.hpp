@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -11,6 +13,7 @@
 #include "core/mailbox.hpp"
 #include "core/motion.hpp"
 #include "core/program.hpp"
+#include "core/readings.hpp"
 #include "core/status.hpp"
 #include "core/targets.hpp"
 
@@ -52,7 +55,10 @@ class ControlLoop {
   explicit ControlLoop(const Options& options);
 
   /// Replace the program, and return its checksum. Throws ProgramError, and then the old one stays.
-  std::uint32_t offer_program(std::string_view text);
+  /// `now` is on the clock of `start` and `stop`.
+  std::uint32_t offer_program(std::string_view text, double now = 0.0);
+  /// Say whether another controller would take the arm if `update` gave up. At first none would.
+  void offer_fallback(bool exists) { has_fallback_ = exists; }
   /// Give an effort for each joint, in the hardware's unit. Returns whether it is usable.
   bool offer_command(const std::vector<double>& efforts);
   /// Give the node's "idle", "command" or "float", a space, and its session. Returns the same.
@@ -62,8 +68,8 @@ class ControlLoop {
   /// Take the arm over, and hold it. Returns why that is impossible, or else a null pointer.
   /// `now` is in seconds on any steady clock.
   const char* start(bool is_chained, const Motion& measured, double now);
-  /// Compute one cycle's `commands`. Returns false once a fault has outlasted `state_timeout`.
-  /// `reference` is read only while chained.
+  /// Compute one cycle's `commands`. Returns false to give the arm up, which it does only to a
+  /// fallback, once a fault has outlasted `state_timeout`. `reference` is read only while chained.
   bool update(double elapsed, const Motion& measured, const Motion& reference);
   /// Put the safe output into `commands`, for hardware that keeps its last command.
   void stop(double now);
@@ -88,11 +94,18 @@ class ControlLoop {
   };
 
   const std::vector<JointLimits>& joints() const { return programs_.current().joints(); }
-  void require_fit(const Program& program);
+  const Motion& state() const { return readings_.motion(); }
+  bool is_driven() const;
+  void require_fit(Program& program);
+  bool changes_meaning(const Program& program) const;
+  const char* take_over(bool is_chained, const Motion& measured, bool is_restart);
 
   void listen(double elapsed);
-  void read_state(const Motion& measured);
   void choose_mode();
+  void choose_while_held();
+  void enter_fault(Fault fault);
+  void give_way();
+  void aim();
   std::optional<Fault> reason_to_stop() const;
   std::optional<Fault> tracking_fault() const;
   bool can_engage() const;
@@ -112,6 +125,11 @@ class ControlLoop {
   std::mutex offering_;
   Program accepted_;
 
+  std::atomic<bool> has_fallback_{false};
+  /// Until then the scale and gravity must stay, because the arm is held or a restart may follow.
+  std::atomic<double> locked_until_{-std::numeric_limits<double>::infinity()};
+  /// Set while a program that changes them is checked and posted. `start` must not come between.
+  std::atomic<bool> is_changing_meaning_{false};
   Mailbox<Program> programs_;
   Mailbox<std::vector<double>> efforts_;
   Mailbox<Heartbeat> heartbeats_;
@@ -123,9 +141,11 @@ class ControlLoop {
   double heartbeat_age_ = 0.0;
   double fault_age_ = 0.0;
   std::optional<double> stopped_at_;
-  /// Each joint as measured, or at rest where it was last measured.
-  Motion state_;
-  std::vector<bool> is_unmeasured_;
+  /// Whether the arm's velocity at activation still awaits a second sample.
+  bool is_first_cycle_ = false;
+  /// Why the reference was left, until it is taken up again or sets off.
+  Halt halt_ = Halt::kNone;
+  Readings readings_;
   Reference reference_;
   Brake brake_;
   std::vector<Engagement> engagements_;

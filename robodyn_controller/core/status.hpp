@@ -55,6 +55,8 @@ struct Status {
   bool is_at_limit = false;
   /// The last command in N·m, before it was scaled.
   std::vector<double> torques;
+  /// The pose at which it was computed.
+  std::vector<double> positions;
 };
 
 const char* name_of(Mode mode);

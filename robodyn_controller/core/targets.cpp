@@ -12,6 +12,11 @@ constexpr double kShortestPhase = 1e-3;
 constexpr double kNoSpeed = 1e-6;
 // A preceding controller with a lower rate repeats a moving reference, but not for this long.
 constexpr double kLongestRepeat = 0.05;
+// In rad/s. From less than this, the PD term alone stops the arm within a few mrad.
+constexpr double kHaltSpeed = 0.2;
+// A step is along the path if it strays by less than this many rad, plus this share of its length.
+constexpr double kPathTolerance = 1e-6;
+constexpr double kPathShare = 0.01;
 
 double zero_if_absent(double rate) {
   return std::isnan(rate) ? 0.0 : rate;
@@ -54,23 +59,45 @@ JointMotion Brake::target(std::size_t joint) const {
 void Reference::take(const Motion& written, double elapsed) {
   const bool is_first = !is_valid_;
   bool has_moved = false;
-  bool has_speed = false;
+  const bool was_fast = !is_first && speed_ > kHaltSpeed;
+  const bool is_on_path = was_fast && leads_to(written);
+  speed_ = 0.0;
   is_valid_ = true;
   for (std::size_t i = 0; i < motion_.size(); ++i) {
     JointMotion& joint = motion_[i];
     has_moved = has_moved || written[i].position != joint.position;
     joint = {written[i].position, zero_if_absent(written[i].velocity),
              zero_if_absent(written[i].acceleration)};
-    has_speed = has_speed || std::abs(joint.velocity) > kNoSpeed;
+    if (std::abs(joint.velocity) > kNoSpeed) speed_ = std::max(speed_, std::abs(joint.velocity));
     is_valid_ = is_valid_ && is_usable(joint.position) && is_usable(joint.velocity) &&
                 is_usable(joint.acceleration);
   }
   unchanged_for_ = has_moved || is_first ? 0.0 : unchanged_for_ + elapsed;
   was_still_ = is_still_ && !is_first;
-  is_still_ = (!has_speed && (is_first || !has_moved)) || unchanged_for_ > kLongestRepeat;
+  is_still_ =
+      (!has_speed() && (is_first || was_fast || !has_moved)) || unchanged_for_ > kLongestRepeat;
+  halt_ = Halt::kNone;
   if (is_still_) {
     for (JointMotion& joint : motion_) joint = {joint.position, 0.0, 0.0};
+    speed_ = 0.0;
+    if (was_fast) halt_ = is_on_path ? Halt::kArrival : Halt::kCancel;
   }
+}
+
+/// Whether the written positions lie ahead along the last velocity, which must not be zero.
+bool Reference::leads_to(const Motion& written) const {
+  double along = 0.0;
+  double square = 0.0;
+  for (std::size_t i = 0; i < motion_.size(); ++i) {
+    along += (written[i].position - motion_[i].position) * motion_[i].velocity;
+    square += motion_[i].velocity * motion_[i].velocity;
+  }
+  const double time = std::max(along / square, 0.0);
+  for (std::size_t i = 0; i < motion_.size(); ++i) {
+    const double stray = written[i].position - motion_[i].position - time * motion_[i].velocity;
+    if (std::abs(stray) > kPathTolerance + kPathShare * time * speed_) return false;
+  }
+  return true;
 }
 
 }  // namespace robodyn_controller

@@ -20,6 +20,8 @@ class Brake {
   void begin(const Motion& from, double pulse, double ramp);
   /// Let `elapsed` seconds pass.
   void advance(double elapsed);
+  /// Move one joint's whole path by a distance.
+  void shift(std::size_t joint, double distance) { start_[joint].position += distance; }
   JointMotion target(std::size_t joint) const;
   bool is_at_rest() const { return time_ >= duration_; }
 
@@ -31,6 +33,13 @@ class Brake {
   double ramp_ = 0.0;
   double duration_ = 0.0;
   double time_ = 0.0;
+};
+
+/// How a reference lost its speed within one cycle, which no arm can do.
+enum class Halt {
+  kNone,
+  kArrival,  ///< on its own path, as at the end of a goal that has positions alone
+  kCancel,   ///< off its path: joint_trajectory_controller steps to the measured pose
 };
 
 /// What the preceding controller writes, less the parts that cannot be true.
@@ -51,9 +60,18 @@ class Reference {
   bool is_valid() const { return is_valid_; }
   /// Whether it stands still, or did so until this cycle. It is not in the middle of a move.
   bool is_departing_or_still() const { return is_still_ || was_still_; }
+  bool is_still() const { return is_still_; }
+  /// Whether any joint has a velocity.
+  bool has_speed() const { return speed_ > 0.0; }
+  Halt halt() const { return halt_; }
 
  private:
+  bool leads_to(const Motion& written) const;
+
   Motion motion_;
+  /// Of the fastest joint.
+  double speed_ = 0.0;
+  Halt halt_ = Halt::kNone;
   double unchanged_for_ = 0.0;
   bool is_valid_ = false;
   bool is_still_ = false;

@@ -37,10 +37,6 @@ constexpr std::array<std::pair<const char*, double Options::*>, 5> kNumbers{{
     {"deceleration", &Options::deceleration},
 }};
 
-double steady_seconds() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
 std::string read_file(const std::string& path) {
   std::string text(Program::kMostBytes + 1, '\0');
   std::ifstream file(path, std::ios::binary);
@@ -62,6 +58,7 @@ class RobodynController : public Chainable {
       auto_declare<std::string>("kp_interface", "");
       auto_declare<std::string>("kd_interface", "");
       auto_declare<std::string>("program", "");
+      auto_declare<std::string>("controller_manager", "controller_manager");
       auto_declare<double>("program_wait", 8.0);
       auto_declare<std::string>("on_node_loss", "continue");
       for (const auto& [name, member] : kNumbers) auto_declare<double>(name, Options{}.*member);
@@ -81,6 +78,7 @@ class RobodynController : public Chainable {
         program = loop_->offer_program(read_file(path));
       }
       topics_ = Topics::open(*get_node(), loop_, joints_, program);
+      topics_->ask_for_fallback(*get_node(), parameter("controller_manager").as_string());
       // A spawner activates at once, and a node that was launched with it is still starting.
       const double deadline = steady_seconds() + parameter("program_wait").as_double();
       while (!topics_->has_program() && steady_seconds() < deadline && rclcpp::ok()) {
@@ -133,7 +131,7 @@ class RobodynController : public Chainable {
     read_inputs();
     const bool is_in_control = loop_->update(period.seconds(), measured_, written_);
     write_commands();
-    // An error makes the manager start `fallback_controllers`. Humble's only logs it, and goes on.
+    // An error makes the manager deactivate this controller and start its `fallback_controllers`.
     return is_in_control ? controller_interface::return_type::OK
                          : controller_interface::return_type::ERROR;
   }

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <utility>
 
+#include "rcl_interfaces/srv/get_parameters.hpp"
 #include "std_msgs/msg/float64_multi_array.hpp"
 #include "std_msgs/msg/string.hpp"
 
@@ -15,8 +16,13 @@ using std_msgs::msg::Float64MultiArray;
 using std_msgs::msg::String;
 
 constexpr int kReportsPerSecond = 20;
+constexpr std::chrono::milliseconds kAskingPeriod{200};
 
 }  // namespace
+
+double steady_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 std::shared_ptr<Topics> Topics::open(rclcpp_lifecycle::LifecycleNode& node,
                                      std::shared_ptr<ControlLoop> loop,
@@ -64,9 +70,32 @@ std::shared_ptr<Topics> Topics::open(rclcpp_lifecycle::LifecycleNode& node,
   return topics;
 }
 
+void Topics::ask_for_fallback(rclcpp_lifecycle::LifecycleNode& node, const std::string& manager) {
+  using rcl_interfaces::srv::GetParameters;
+  const auto client = node.create_client<GetParameters>(manager + "/get_parameters");
+  const auto request = std::make_shared<GetParameters::Request>();
+  request->names = {std::string(node.get_name()) + ".fallback_controllers"};
+  const auto take = [weak = weak_from_this()](rclcpp::Client<GetParameters>::SharedFuture reply) {
+    const auto self = weak.lock();
+    if (!self) return;
+    const auto response = reply.get();
+    const bool exists =
+        !response->values.empty() && !response->values[0].string_array_value.empty();
+    self->loop_->offer_fallback(exists);
+    self->fallback_ = exists ? "true" : "false";
+  };
+  // A request can be lost while the two ends discover each other, so it is repeated.
+  asking_ = node.create_wall_timer(kAskingPeriod, [weak = weak_from_this(), client, request, take] {
+    const auto self = weak.lock();
+    if (!self || self->fallback_ != "unknown" || !client->service_is_ready()) return;
+    client->prune_pending_requests();
+    client->async_send_request(request, take);
+  });
+}
+
 void Topics::take_program(const std::string& text) {
   try {
-    program_ = loop_->offer_program(text);
+    program_ = loop_->offer_program(text, steady_seconds());
     refusal_.clear();
   } catch (const ProgramError& error) {
     refusal_ = error.what();
@@ -100,6 +129,7 @@ void Topics::report() {
   add("node", name_of(status.node));
   add("program", has_program() ? std::to_string(program_) : "");
   add("refusal", refusal_);
+  add("fallback", fallback_);
   add("stops", std::to_string(status.stops));
   add("stopped session", std::to_string(status.stopped_session));
   add("saturated cycles", std::to_string(status.saturated_cycles));

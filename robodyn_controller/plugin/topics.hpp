@@ -12,8 +12,11 @@
 
 namespace robodyn_controller {
 
+/// The clock that ControlLoop is given.
+double steady_seconds();
+
 /// The controller's topics. They are served by the manager's executor, outside the control cycle.
-class Topics {
+class Topics : public std::enable_shared_from_this<Topics> {
  public:
   /// Subscribe, and start reporting. `program` is the checksum of the one in `loop`, if any.
   static std::shared_ptr<Topics> open(rclcpp_lifecycle::LifecycleNode& node,
@@ -21,6 +24,8 @@ class Topics {
                                       std::vector<std::string> joints, std::int64_t program);
 
   bool has_program() const { return program_ != kNoProgram; }
+  /// Learn from the manager's parameters whether this controller has `fallback_controllers`.
+  void ask_for_fallback(rclcpp_lifecycle::LifecycleNode& node, const std::string& manager);
 
   static constexpr std::int64_t kNoProgram = -1;
 
@@ -38,6 +43,8 @@ class Topics {
   rclcpp::Publisher<diagnostic_msgs::msg::DiagnosticStatus>::SharedPtr status_;
   rclcpp::Publisher<diagnostic_msgs::msg::DiagnosticArray>::SharedPtr diagnostics_;
   rclcpp::TimerBase::SharedPtr timer_;
+  rclcpp::TimerBase::SharedPtr asking_;
+  std::string fallback_ = "unknown";
 
   std::atomic<std::int64_t> program_{kNoProgram};
   // The callbacks share one mutually exclusive group, so these need no lock.

@@ -77,8 +77,12 @@ void destroy(Handle* handle) {
   delete handle;
 }
 
-const char* offer_program(Handle* handle, const char* text) {
-  return attempt([&] { handle->loop.offer_program(text); });
+const char* offer_program(Handle* handle, const char* text, double now) {
+  return attempt([&] { handle->loop.offer_program(text, now); });
+}
+
+void offer_fallback(Handle* handle, bool exists) {
+  handle->loop.offer_fallback(exists);
 }
 
 bool offer_command(Handle* handle, const double* efforts, std::size_t count) {

@@ -139,7 +139,6 @@ def test_the_effort_and_its_rate_are_limited_and_a_late_cycle_earns_nothing(foll
     ('measured', 'reference', 'cause'),
     [
         ((POSE,), (POSE + 0.51 * ELBOW,), "the tracking error of 'joint4' was too large"),
-        ((POSE, 3.4 * ELBOW), STILL, "'joint4' was too fast"),
         ((POSE,), (POSE * np.nan,), 'the reference was not finite'),
         ((POSE,), (POSE, REST, REST + np.inf), 'the reference was not finite'),
     ],
@@ -148,6 +147,14 @@ def test_a_guard_stops_the_following(following, measured, reference, cause):
     core = following()
     core.update(measured, reference)
     assert (core.status.text, core.status.level) == (f'braking: {cause}', 2)
+
+
+def test_so_does_the_speed_guard_once_a_second_sample_agrees(following):
+    core = following()
+    core.update((POSE, 3.4 * ELBOW), STILL)
+    assert core.status.text == 'following'
+    core.update((POSE, 3.4 * ELBOW), STILL)
+    assert (core.status.text, core.status.level) == ("braking: 'joint4' was too fast", 2)
 
 
 def test_after_a_fault_a_passing_trajectory_is_ignored_and_a_new_goal_is_not(following):
@@ -250,6 +257,7 @@ def test_a_state_that_is_not_finite_gives_the_safe_output_and_then_an_error(
     following, bad, policy, safe
 ):
     core = following(text=demo_program(commands__stale_policy=policy))
+    core.offer_fallback(True)
     run(core, 50, reference=(POSE + 0.01,))
     results = [core.update((REST + bad, REST), STILL) for _ in range(100)]
     assert results.index(False) in (49, 50)
@@ -262,11 +270,16 @@ def test_a_state_that_is_not_finite_gives_the_safe_output_and_then_an_error(
 
 def test_the_joints_that_are_still_measured_are_held(following):
     core = following()
-    velocity = np.where(ELBOW, np.nan, 0.0)
-    core.update((POSE, velocity), STILL)
+    lost = np.where(ELBOW, np.nan, POSE)
+    core.update((lost,), STILL)
     sag = 0.01 * (1 - ELBOW)
-    efforts = run(core, 20, (POSE + 0.01, velocity), STILL)
+    efforts = run(core, 20, (lost + 0.01,), STILL)
     assert_close(efforts[-1], ROBOT.gravity_torque(POSE + sag) - KP * sag)
+
+
+def test_so_is_a_joint_that_has_lost_only_its_velocity(following):
+    efforts = run(following(), 100, (POSE + 0.01, np.where(ELBOW, np.nan, 0.0)), STILL)
+    assert_close(efforts[-1], ROBOT.gravity_torque(POSE + 0.01) - KP * 0.01)
 
 
 def test_commands_pass_through_the_guards(started):
@@ -325,7 +338,7 @@ def test_a_drive_that_closes_the_loop_gets_the_target_and_no_pd_term(following):
     assert_close([command.position, command.velocity], [POSE + 0.02, v])
     assert_close([command.kp, command.kd], [KP, KD])
     core.offer_heartbeat('float 0')
-    core.update((POSE + 0.3, v), STILL)
+    run(core, 2, (POSE + 0.3, v), STILL)
     command = core.command
     assert_close([command.position, command.velocity], [POSE + 0.3, REST])
     assert_close([command.kp, command.kd], [REST, KD])

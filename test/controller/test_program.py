@@ -157,7 +157,48 @@ def test_what_would_drop_the_arm_is_taken_only_while_inactive(started, change, c
     with pytest.raises(Refused, match=cause):
         core.offer_program(demo_program(**change))
     core.stop()
-    core.offer_program(demo_program(**change))
+    core.offer_program(demo_program(**change), now=1.0)
+
+
+@pytest.mark.parametrize('change', [{'commands__scale': 10.0}, {'terms': ['inertia']}], ids=str)
+def test_a_restart_does_not_lift_the_locks(started, change):
+    core = started()
+    before = core.command.effort
+    core.stop(now=5.0)
+    with pytest.raises(Refused, match='while the controller is active'):
+        core.offer_program(demo_program(**change), now=5.02)
+    core.start(True, (POSE,), now=5.05)
+    core.update((POSE,))
+    assert_close(core.command.effort, before)
+
+
+def root_program(shift):
+    """One joint, with a feedforward of sqrt(q + shift), a kp of 100 and a kd of 2."""
+    return with_checksum(
+        'robodyn_program 1\nhas_gravity 0\nsafe_output_is_zero 0\n'
+        'joints 1\ncontinuous 0 -9 9 50 1e6 9 1 1 1 a\n'
+        f'constants 4\n{shift} 0 100 2\nsteps 2\nadd 0 6\nsqrt 10\noutputs 4\n11 7 8 9\n'
+    )
+
+
+def test_a_program_that_is_not_finite_at_the_pose_is_refused(bridge):
+    core = Core(bridge, ['a'])
+    core.offer_program(root_program(5))
+    core.start(False, ([-1.0],))
+    with pytest.raises(Refused, match="at the arm's pose"):
+        core.offer_program(root_program(0.5))
+    core.update(([-1.0],))
+    assert_close(core.command.effort, 2.0)
+
+
+def test_where_the_torque_is_not_finite_the_last_gains_hold_the_arm(bridge):
+    core = Core(bridge, ['a'])
+    core.offer_program(root_program(0))
+    core.start(False, ([0.0],))
+    for _ in range(100):
+        assert core.update(([-0.01], -0.1))
+    assert core.status.text == "fault: the program's torque was not finite"
+    assert core.command.effort == pytest.approx(1.2, abs=0.1)
 
 
 def test_the_core_includes_no_ros_header():

@@ -150,8 +150,11 @@ class Core:
     def _call(self, name, *arguments, result=ctypes.c_bool):
         return self._bridge.call(name, self._handle, *arguments, result=result)
 
-    def offer_program(self, text):
-        self._bridge.require('offer_program', self._handle, text)
+    def offer_program(self, text, now=0.0):
+        self._bridge.require('offer_program', self._handle, text, now)
+
+    def offer_fallback(self, exists):
+        self._call('offer_fallback', exists, result=None)
 
     def offer_command(self, efforts):
         return self._call('offer_command', np.array(efforts, float), ctypes.c_size_t(len(efforts)))
