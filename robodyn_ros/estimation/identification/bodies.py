@@ -89,6 +89,11 @@ class FittedBody:
         """The links' summed `Inertia.parameters` in the body's frame, shape (10,)."""
         return sum(map(self._placed, self.links), np.zeros(10))
 
+    @property
+    def starts_empty(self) -> bool:
+        """Whether the description gives it no mass to speak of."""
+        return bool(self.start[0] < 2 * _SEED * self.unmodelled.mass)
+
     def whitening(self) -> Array:
         """Return the 4x4 W that makes W J Wᵀ of order one for a plausible change J."""
         centre = Inertia.from_parameters(self.start).com

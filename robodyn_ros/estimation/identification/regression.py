@@ -209,12 +209,15 @@ class Regression:
         sizes = [values.size for values in self.start]
         spread = np.repeat([prior.bodies, prior.drives, prior.drives, prior.scales], sizes)
         precision = np.eye(len(spread))
+        may_move = np.diag(self.information) > _UNOBSERVABLE
         for index, whitened in enumerate(self._whitened):
             own = slice(10 * index, 10 * index + 10)
             basis = whitened.reshape(10, 16) * self.units[own, None]
             precision[own, own] = basis @ basis.T
-        observable = np.diag(self.information) > _UNOBSERVABLE
-        free = np.flatnonzero(observable & (spread > 0.0))
+            # No real body has only the mass and the moments that a planar arm shows.
+            if self.bodies[index].starts_empty and may_move[own].any():
+                may_move[own] = True
+        free = np.flatnonzero(may_move & (spread > 0.0))
         precision = precision[np.ix_(free, free)] / np.outer(spread[free], spread[free])
         if self.anchor is not None:
             precision += np.outer(self.anchor[free], self.anchor[free])

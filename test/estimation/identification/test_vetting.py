@@ -138,3 +138,19 @@ def test_the_shared_faults(capsys, tmp_path, name, code, is_accepted):
 def test_a_vanishing_effort_is_refused_even_for_chosen_joints(capsys, tmp_path):
     words = shared('faults/arm.urdf'), shared('faults/tiny_effort.csv'), '-o', tmp_path / 'c.yaml'
     assert 'never changes' in run_error(capsys, 'identify', *words, '--joints', 'pan,lift,elbow')
+
+
+@pytest.mark.parametrize('count', [1, 2])
+def test_a_planar_arm_without_inertials_gets_its_gravity_torque(count):
+    gravity = (0, -9.81, 0)
+    true = Robot.from_urdf(pendulum(count, link), gravity)
+    time = np.arange(0.0, 15.0, 0.02)
+    q, v, a = sway(time, count)
+    effort = true.predicted_effort(q, v, a) + v + np.random.default_rng(0).normal(0, 0.05, q.shape)
+    bare = pendulum(count, lambda name, *_: f'<link name="{name}"/>')
+    found = identify(
+        Robot.from_urdf(bare, gravity), [Log(tuple(true.joint_names), time, q, v, effort)]
+    )
+    assert found.declined is None
+    fitted = Robot(found.calibration.apply(Robot.from_urdf(bare, gravity).model))
+    np.testing.assert_allclose(fitted.gravity_torque(q), true.gravity_torque(q), atol=0.5)
