@@ -207,6 +207,8 @@ def _unread(parent: Element, known: Mapping[str, tuple[str, ...]]) -> Iterator[t
         if is_suspect(f'@{name}') and not name.startswith('xmlns') and _has_effect(name, text):
             yield parent, f'@{name}'
     for child in parent.children:
+        if child.tag == 'plugin' and 'spring' in child.get('filename').lower():
+            yield child, f'plugin {child.get("filename")}'
         if _OTHER_SUBJECTS.fullmatch(child.tag):
             continue
         is_joint = child.tag.partition(':')[0] == 'joint' and bool(child.children)

@@ -90,6 +90,7 @@ def test_a_spring_takes_torque(parts):
             'ignored',
             "'x'",
         ),
+        ('<gazebo><plugin filename="libJointSpring.so"/></gazebo>', '', 'unread', 'libJointSpring'),
         (transmission(DRAKE, 'knee'), '', 'ignored', 'one existing joint'),
         (transmission(DRAKE), '<dynamics rotor_inertia="0.7"/>', 'repeated', '0.5 and as 0.7'),
     ],
