@@ -32,7 +32,10 @@ def install(work: Path, prefix: Path) -> None:
         'BUILD_TESTING': 'OFF',
         'Python3_EXECUTABLE': sys.executable,
     }
-    _ros['cmake_install'](SOURCE, work, options)
+    try:
+        _ros['cmake_install'](SOURCE, work, options)
+    except SystemExit as failure:
+        sys.exit(f'{failure}\nTo build the rest without it, set ROBODYN_BUILD_CONTROLLER=0')
 
 
 if __name__ == '__main__':

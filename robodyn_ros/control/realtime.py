@@ -23,6 +23,10 @@ _SAMPLED_POSES = 16
 _HEARTBEAT_PERIOD = 0.05
 # A controller that has not reported for this many seconds is taken to be gone.
 _REPORT_TIMEOUT = 2.0
+# DDS repairs a lost message only at its next heartbeat, which can be 3 s away.
+_RESEND_AFTER = 0.2
+# A refusal can pass, as a peak of torque does.
+_RETRY_AFTER = 1.0
 
 
 class Heartbeat:
@@ -84,15 +88,29 @@ class ControllerView:
 
     def is_active(self, now: float) -> bool:
         """Whether the controller has the arm."""
-        is_present = now - self._reported_at <= _REPORT_TIMEOUT
-        return is_present and self._report.values.get('mode') != 'inactive'
+        return not self.is_silent(now) and self._report.values.get('mode') != 'inactive'
 
-    def lacks_program(self) -> bool:
-        """Whether the controller runs another program than the node's, and might take that."""
-        values = self._report.values
-        # Some of what an active controller refuses is accepted once it is inactive.
-        is_open = not values.get('refusal') or values.get('mode') == 'inactive'
-        return bool(self.checksum) and values.get('program') != self.checksum and is_open
+    @property
+    def refusal(self) -> str:
+        """Why the controller refused the latest program that it was sent, if it did."""
+        return str(self._report.values.get('refusal', ''))
+
+    def needs_program(self, waited: float) -> bool:
+        """Whether to send the node's program again, `waited` seconds after it was last sent."""
+        is_lacking = bool(self.checksum) and self._report.values.get('program') != self.checksum
+        return is_lacking and waited > (_RETRY_AFTER if self.refusal else _RESEND_AFTER)
+
+    def why_out_of_step(self, now: float) -> str | None:
+        """Why an active controller will not run the node's model, as far as is known yet."""
+        if not self.is_active(now):
+            return None
+        if self.refusal:
+            return f'controller {self._name!r} has refused the last program: {self.refusal}'
+        return self.failure or None
+
+    def is_silent(self, now: float) -> bool:
+        """Whether the controller's reports have stopped, or never began."""
+        return now - self._reported_at > _REPORT_TIMEOUT
 
     def has_stopped(self, session: int) -> bool:
         """Whether the controller took the arm from the commands of this session."""
@@ -115,7 +133,7 @@ class ControllerView:
         """The node's diagnostic `controller`."""
         if self.failure:
             return Status('controller', Level.ERROR, self.failure, {}, blocks_output=True)
-        if now - self._reported_at > _REPORT_TIMEOUT:
+        if self.is_silent(now):
             return Status('controller', Level.WARN, f'{self._name}/status is silent', {})
         return self._report
 

@@ -28,6 +28,12 @@ def trajectory_effort(
         missing = 'accelerations' if min(points.orders) == 2 else 'velocities or accelerations'
         message = f'some points carry no {missing}, which are taken as zero there'
         problems.append(Problem('trajectory.incomplete', 'warning', message))
+    if arm.scale_warning() or set(arm.command_scale) != {1.0}:
+        message = (
+            'CHECK THE UNIT: these efforts are in N·m, without commands.scale, but that or the '
+            'calibration says that the driver has another unit or sign. Scale them before sending'
+        )
+        problems.append(Problem('trajectory.unscaled', 'warning', message))
     return effort, problems
 
 

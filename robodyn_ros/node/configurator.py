@@ -209,6 +209,9 @@ class Configurator:
             reply.message = f'{inertia.m:g} kg on {request.link!r}'
             if request.link in self.current.calibration.payloads:
                 reply.message += ", in place of the calibration's payload"
+            if self._realtime:
+                reply.success, caveat = self._realtime.payload_caveat()
+                reply.message += f'. {caveat}'
             self._log('info', f'payload: {reply.message}')
         return reply
 

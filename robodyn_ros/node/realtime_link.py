@@ -20,8 +20,6 @@ from robodyn_ros.node.loop import Loop
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # A heartbeat that must be sent again is out of date, and sending one must never block the loop.
 _LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-# DDS repairs a lost message only at its next heartbeat, which can be 3 s away.
-_RESEND_AFTER = 0.2
 
 
 class RealtimeLink:
@@ -62,6 +60,16 @@ class RealtimeLink:
     def is_active(self) -> bool:
         """Whether the controller has the arm."""
         return self.view.is_active(time.monotonic())
+
+    def payload_caveat(self) -> tuple[bool, str]:
+        """Whether a new payload can be expected to reach the arm, and what its sender must know."""
+        now = time.monotonic()
+        if cause := self.view.why_out_of_step(now):
+            return False, f'Only the node has it so far, because {cause}'
+        caveat = 'A restart of the node takes it from the real-time controller too'
+        if self.view.is_silent(now):
+            caveat = f'The real-time controller is silent, and gets it once it reports. {caveat}'
+        return True, caveat
 
     def beat(self, pipeline: Pipeline) -> None:
         """Call from the loop's thread after each cycle, so that a hung loop falls silent."""
@@ -104,9 +112,12 @@ class RealtimeLink:
 
     def _take_status(self, message: Any) -> None:
         blocked = self.view.why_blocked()
+        refusal = self.view.refusal
         values = {entry.key: entry.value for entry in message.values}
         self.view.take(ord(message.level), message.message, values, time.monotonic())
-        if self.view.lacks_program() and time.monotonic() - self._sent_at > _RESEND_AFTER:
+        if self.view.refusal not in ('', refusal):
+            self._log.always('error', f'the controller keeps its old program: {self.view.refusal}')
+        if self.view.needs_program(time.monotonic() - self._sent_at):
             self._send_program()
         session = self._heartbeat.session
         if self.view.has_stopped(session) and session != self._stopped_session:

@@ -124,6 +124,21 @@ def test_a_controllers_last_point_pushes_no_longer_than_it_moves():
         assert_close(rig.tick(Q)[1], ROBOT.inverse_dynamics(Q, REST, a))
 
 
+@pytest.mark.parametrize(
+    ('calibrated', 'scale', 'warns'),
+    [(1.0, [], False), (1.0, [0.1], True), (0.1, [], True), (0.1, [1.0], False)],
+)
+def test_efforts_for_a_driver_in_another_unit_come_with_a_warning(
+    tmp_path, calibrated, scale, warns
+):
+    path = tmp_path / 'c.yaml'
+    path.write_text(f'joints: {{elbow: {{scale: {calibrated}}}}}')
+    arm = Rig(ENABLED | {'calibration': str(path), 'commands.scale': scale}).pipeline.arm
+    checked = Waypoints.checked(arm.names, [Waypoint(1, Q, REST, REST)], arm.names)
+    _, problems = trajectory_effort(arm, checked, dict(zip(arm.names, Q, strict=True)))
+    assert ('trajectory.unscaled' in [problem.code for problem in problems]) == warns
+
+
 def test_the_last_effort_of_a_trajectory_that_ends_at_rest_only_holds():
     arm = Rig(ENABLED).pipeline.arm
     points = [Waypoint(0, Q, REST, [2.0, 2.0]), Waypoint(1, Q + 0.5, REST, [-2.0, -2.0])]

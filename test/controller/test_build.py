@@ -1,5 +1,6 @@
 """The step of `colcon build` that builds the plugin. test/node/test_install.py runs the whole."""
 
+import os
 import subprocess
 import sys
 
@@ -22,3 +23,16 @@ def test_one_line_says_why_the_plugin_is_skipped(tmp_path, environment, cause):
     assert (result.returncode, result.stdout) == (0, '')
     assert result.stderr == f'robodyn_controller was skipped: {cause}\n'
     assert not list(tmp_path.iterdir())
+
+
+def test_a_failed_build_says_how_to_do_without_the_plugin(tmp_path):
+    index = tmp_path / 'share' / 'ament_index' / 'resource_index' / 'packages'
+    index.mkdir(parents=True)
+    (index / 'controller_interface').touch()
+    (tmp_path / 'share' / 'controller_interface').mkdir()
+    script = CHECKOUT / 'scripts' / 'build_controller.py'
+    command = [sys.executable, '-S', script, tmp_path / 'build', tmp_path / 'install']
+    environment = {'PATH': os.environ['PATH'], 'AMENT_PREFIX_PATH': str(tmp_path), 'CXX': 'false'}
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert result.stderr.endswith('set ROBODYN_BUILD_CONTROLLER=0\n')

@@ -103,6 +103,28 @@ def test_a_program_is_sent_until_the_controller_has_it(start):
     link.bench.falls_silent(link.programs)
 
 
+def test_a_refused_program_is_offered_again_and_a_payload_tells_of_it(start):
+    bench = start(LINKED)
+    link = Link(bench)
+
+    def set_payload():
+        return bench.call(SetPayload, 'robodyn/set_payload', link='fore', inertia=Inertia(m=2.0))
+
+    reply = set_payload()
+    assert reply.success
+    assert 'controller is silent' in reply.message
+    assert 'A restart of the node' in reply.message
+    link.report(mode='following', program='1', refusal='the limit is below its command')
+    bench.process.says('the controller keeps its old program')
+    sent = len(link.programs)
+    until(lambda: len(link.programs) >= sent + 2, 'repeats')
+    reply = set_payload()
+    assert not reply.success
+    assert 'the limit is below its command' in reply.message
+    link.report()
+    assert set_payload().success
+
+
 def test_settings_that_allow_no_commands_give_no_program(start):
     bench = start({'commands.realtime_controller': 'arm'})
     bench.status('controller', 2, 'set joints and terms explicitly')
