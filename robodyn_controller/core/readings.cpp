@@ -9,7 +9,7 @@ namespace {
 // From one sample to the next, in rad and rad/s. A true jump costs only one cycle's delay.
 constexpr double kPositionJump = 0.02;
 constexpr double kVelocityJump = 1.0;
-// In seconds. A position that is missing for no longer than this is extrapolated.
+// In seconds. A joint that tells nothing new for no longer than this is extrapolated.
 constexpr double kLongestGap = 0.01;
 // In seconds. It smooths the steps of an encoder, in a velocity that is taken from positions.
 constexpr double kSmoothing = 0.002;
@@ -20,7 +20,7 @@ void Readings::reset(const Motion& measured) {
   for (std::size_t i = 0; i < motion_.size(); ++i) {
     motion_[i] = {measured[i].position, measured[i].velocity};
     steady_[i] = {measured[i].position, 0.0};
-    joints_[i] = {};
+    joints_[i] = {measured[i].velocity};
   }
   first_faulty_.reset();
 }
@@ -51,6 +51,10 @@ JointMotion Readings::believed(std::size_t joint, JointMotion sample, double ela
   const JointMotion predicted{last.position + std::clamp(expected, -kPositionJump, kPositionJump),
                               last.velocity};
   trust.leap = 0.0;
+  // A velocity that never changes may be left over, and adding it up would drive the joint away.
+  const bool is_live = is_usable(sample.velocity) && sample.velocity != trust.reported_velocity;
+  if (is_usable(sample.velocity)) trust.reported_velocity = sample.velocity;
+  if (!is_usable(sample.position) && is_live) sample.position = predicted.position;
   if (!is_usable(sample.position)) {
     trust.missing_for += elapsed;
     return is_lost(joint) ? JointMotion{last.position, 0.0} : predicted;

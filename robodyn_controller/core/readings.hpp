@@ -11,7 +11,8 @@ namespace robodyn_controller {
 /// What the hardware reports, less the samples that cannot be true.
 ///
 /// A sample that jumps is passed over, and believed if the next one is as far off. A velocity that
-/// is not finite is replaced by the change of the position.
+/// is not finite is replaced by the change of the position, and such a position by the sum of the
+/// velocities.
 class Readings {
  public:
   explicit Readings(std::size_t count) : motion_(count), steady_(count), joints_(count) {}
@@ -27,13 +28,14 @@ class Readings {
   const Motion& steady() const { return steady_; }
   /// The first joint whose position or velocity is not finite.
   std::optional<std::size_t> first_faulty() const { return first_faulty_; }
-  /// Whether the joint's position has not been finite for too long to extrapolate it.
+  /// Whether the joint has told nothing of its position for too long to extrapolate it.
   bool is_lost(std::size_t joint) const;
   /// How far the position has just moved beyond what its velocity explains.
   double leap(std::size_t joint) const { return joints_[joint].leap; }
 
  private:
   struct Trust {
+    double reported_velocity = 0.0;
     double missing_for = 0.0;
     bool was_passed_over = false;
     double leap = 0.0;

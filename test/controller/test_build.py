@@ -26,10 +26,9 @@ def test_one_line_says_why_the_plugin_is_skipped(tmp_path, environment, cause):
 
 
 def test_a_failed_build_says_how_to_do_without_the_plugin(tmp_path):
-    index = tmp_path / 'share' / 'ament_index' / 'resource_index' / 'packages'
-    index.mkdir(parents=True)
-    (index / 'controller_interface').touch()
-    (tmp_path / 'share' / 'controller_interface').mkdir()
+    for folder in ('ament_index', 'controller_interface'):
+        (tmp_path / 'share' / folder).mkdir(parents=True)
+    (tmp_path / 'share' / 'controller_interface' / 'package.xml').touch()
     script = CHECKOUT / 'scripts' / 'build_controller.py'
     command = [sys.executable, '-S', script, tmp_path / 'build', tmp_path / 'install']
     environment = {'PATH': os.environ['PATH'], 'AMENT_PREFIX_PATH': str(tmp_path), 'CXX': 'false'}

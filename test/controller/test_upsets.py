@@ -131,7 +131,19 @@ def test_one_bad_position_does_not_reach_a_drive_that_closes_the_loop(started, h
 
 @pytest.mark.parametrize(
     ('row', 'joint', 'period'),
-    [(1, 6, 1), (1, 1, 1), (0, 6, 1), (1, 6, 2), (1, 1, 5), (0, 1, 2), (0, 1, 5), (0, 3, 40)],
+    [
+        (1, 6, 1),
+        (1, 1, 1),
+        (0, 6, 1),
+        (0, 1, 1),
+        (0, slice(None), 1),
+        (1, slice(None), 1),
+        (1, 6, 2),
+        (1, 1, 5),
+        (0, 1, 2),
+        (0, 1, 5),
+        (0, 3, 40),
+    ],
 )
 def test_without_a_fallback_the_arm_is_held_through_nan(example, row, joint, period):
     def spoil(cycle, *state):
@@ -142,6 +154,17 @@ def test_without_a_fallback_the_arm_is_held_through_nan(example, row, joint, per
     print(f'NaN in row {row} of joint {joint} every {period}: {np.abs(q - POSE).max():.4f} rad')
     assert np.abs(q - POSE).max() < 0.03
     assert np.abs(v[-1]).max() < 0.05
+
+
+def test_a_velocity_that_is_left_over_does_not_drive_a_lost_joint(started):
+    core = started()
+    core.update((POSE, 0.5), STILL)
+    efforts = []
+    for _ in range(1000):
+        core.update((POSE * np.nan, 0.5), STILL)
+        efforts.append(core.command.effort)
+    np.testing.assert_allclose(efforts[-1], efforts[100], atol=1e-9)
+    np.testing.assert_allclose(core.command.position, POSE, atol=0.01)
 
 
 @pytest.mark.parametrize('period', [2, 5])
