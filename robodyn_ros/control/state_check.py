@@ -15,8 +15,8 @@ from robodyn_ros.trust.lateness import Lateness
 from robodyn_ros.trust.slope import SUDDEN, SlopeCheck
 
 _MOST_SENDERS = 32
-# Velocities that change smoothly are compared with the slope at most this often, in seconds.
-_SLOPE_PERIOD = 0.0035
+# While messages change smoothly, one is examined in full only this often, in seconds.
+_ROUTINE_PERIOD = 0.0075
 # A pose that moves smoothly is still looked at this often, to keep track of its speed.
 _POSE_PERIOD = 0.05
 _WARNING_LASTS = 2.0
@@ -30,6 +30,9 @@ class Intake(NamedTuple):
     verdict: Verdict
 
 
+_ROUTINE = {flag: Intake(flag, flag, Verdict.REACHABLE) for flag in (False, True)}
+
+
 class _Sender:
     """Messages with the same list of names are taken to come from one sender."""
 
@@ -41,8 +44,6 @@ class _Sender:
         self.upper = [bounds[name].upper if name in bounds else math.inf for name in names]
         self.lateness = Lateness()
         self.is_held_up = False
-        self.is_doubted = False
-        self.velocities: Sequence[float] = ()
         self.compared_at = -math.inf
 
     def sample(self, message: JointStateMessage, arrival: float) -> Sample:
@@ -100,6 +101,7 @@ class StateCheck:
         self._jumps = JumpCheck(self._bounds, self._drop)
         self._senders: dict[tuple[str, ...], _Sender] = {}
         self._previous: tuple[_Sender, JointStateMessage, float] | None = None
+        self._flawless: tuple[_Sender, JointStateMessage, float] | None = None
         self._trusted_at = self._judged_at = self._out_of_range_at = -math.inf
 
     @property
@@ -127,12 +129,42 @@ class StateCheck:
                 a missing stamp.
             is_strict: Whether the arm is commanded: see `JumpCheck.judge`.
         """
-        verdict = Verdict.REACHABLE
+        timeout = arm.settings.state_timeout
+        if self._flawless:
+            # At 1 kHz most messages hardly differ from one that has just passed every check.
+            sender, passed, passed_at = self._flawless
+            if (
+                arrival - passed_at < _ROUTINE_PERIOD
+                and message.stamp - passed.stamp < _ROUTINE_PERIOD * 1e9
+                and message.names is passed.names
+                and len(message.position) == len(passed.position)
+                and len(message.velocity) == len(passed.velocity)
+                and len(message.effort) == len(passed.effort)
+                and math.dist(message.position, passed.position) < self._noise
+                and math.dist(message.velocity, passed.velocity) < SUDDEN
+            ):
+                self._previous = sender, message, arrival
+                return _ROUTINE[self.trusted.update(message, arrival, timeout, self._drop)]
+        self._flawless = None
         if cause := message.why_malformed():
             self._drop(cause)
-            return Intake(False, False, verdict)
-        timeout = arm.settings.state_timeout
+            return _ROUTINE[False]
         sender = self._sender(message.names)
+        intake = self._examine(sender, message, arrival, sent, timeout, is_strict)
+        if intake.is_trusted and self.reported is self.trusted and self._previous and sender.used:
+            self._flawless = sender, message, arrival
+        return intake
+
+    def _examine(
+        self,
+        sender: _Sender,
+        message: JointStateMessage,
+        arrival: float,
+        sent: float,
+        timeout: float,
+        is_strict: bool,
+    ) -> Intake:
+        verdict = Verdict.REACHABLE
         checked: JointStateMessage | None = message
         positions = message.position
         if not (all(map(le, sender.lower, positions)) and all(map(le, positions, sender.upper))):
@@ -252,25 +284,16 @@ class StateCheck:
         if not given:  # The step to a new pose is no motion, and must not be estimated as one.
             return message if follows_on else message._replace(velocity=[0.0] * len(message.names))
         time = message.stamp * 1e-9 or arrival
-        if (
-            0.0 <= time - sender.compared_at < _SLOPE_PERIOD
-            and follows_on
-            and not sender.is_doubted
-            and len(given) == len(sender.velocities)
-            and math.dist(given, sender.velocities) < SUDDEN
-        ):
-            return message
         elapsed = time - sender.compared_at if follows_on else 0.0
         sender.compared_at = time
-        sender.velocities = given
         velocities = list(given)
-        sender.is_doubted = False
+        is_doubted = False
         for column, name in sender.used:
             slope = self._slopes[name]
             velocities[column] = slope.take(message.position[column], given[column], elapsed)
             if slope.is_doubted:
-                sender.is_doubted = True
-        if not sender.is_doubted:
+                is_doubted = True
+        if not is_doubted:
             return message
         if fault := self.velocity_fault():
             self._reporter.log('warning', fault)

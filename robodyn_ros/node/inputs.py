@@ -17,6 +17,7 @@ from robodyn_ros.trust.lateness import Lateness
 
 # The queue holds a quarter of a second of a 1 kHz driver, for the observer needs every sample.
 _STATE_DEPTH = 256
+_IDLE_PERIOD = 0.02
 
 
 class Inputs:
@@ -36,6 +37,7 @@ class Inputs:
         self._controller_states: Inbox | None = None
         self._reader = wire.JointStateReader()
         self._stream_lateness = Lateness()
+        self._looked_at = 0.0
         self._simulated_time = 0.0
 
     def subscribe(self, source: sources.ReferenceSource) -> None:
@@ -66,8 +68,12 @@ class Inputs:
 
     def take_references(self, pipeline: Pipeline) -> None:
         """Give it the waiting samples of either stream."""
-        for data, info in self._accelerations.drain_with_info():
-            pipeline.take_acceleration(wire.read_array(data), self._due(info, pipeline.now))
+        # Looking into an inbox costs time, and an unexpected sample only earns a warning.
+        is_expected = pipeline.arm.settings.source is sources.ACCELERATION
+        if is_expected or abs(pipeline.now - self._looked_at) > _IDLE_PERIOD:
+            self._looked_at = pipeline.now
+            for data, info in self._accelerations.drain_with_info():
+                pipeline.take_acceleration(wire.read_array(data), self._due(info, pipeline.now))
         if self._controller_states:
             for state, info in self._controller_states.drain_with_info():
                 due = self._due(info, pipeline.now)

@@ -228,7 +228,8 @@ class Loop:
             self._tick(pipeline)
         if pipeline.commander.phase is Phase.STOPPING and self._is_paused():
             self._fall_back()
-        self._repeat_last_command(pipeline, _REPEAT)
+        if pipeline.commander.parting_command or self._repeat_until != math.inf:
+            self._repeat_last_command(pipeline, _REPEAT)
         self._awaits_state = settings.trigger == 'state' and pipeline.can_await_state()
         if not has_sample:
             self._publish_contact(pipeline)
