@@ -62,7 +62,7 @@ def read(path: Path, names: JointNameMap, options: LogOptions) -> Channels:
     """
     with path.open('rb') as stored:
         file: Any = GzipFile(fileobj=stored) if stored.peek(2)[:2] == b'\x1f\x8b' else stored
-        start = file.peek(4096)
+        start = file.peek(4096)[:4096]  # It may give more, by the size of its buffer.
         for signature, advice in _OTHER_FILES.items():
             if start.startswith(signature):
                 raise LogError(advice)
