@@ -1,5 +1,6 @@
 """Run a node as a process that ends cleanly on Ctrl-C, SIGTERM, or the loss of its terminal."""
 
+import faulthandler
 import gc
 import pkgutil
 import signal
@@ -14,6 +15,8 @@ from robodyn_ros.node.arguments import with_uniform_lists
 
 # How long a thread that computes may keep the loop waiting for the GIL. Python's default is 5 ms.
 _SWITCH_INTERVAL = 1e-4
+# A shutdown that hangs, even with the GIL held, ends after this many seconds and shows where.
+_LONGEST_SHUTDOWN = 20.0
 
 
 def run(name: str, behaviour_class: str) -> int:
@@ -58,6 +61,7 @@ def run(name: str, behaviour_class: str) -> int:
         running = behaviour(node)
         while not stop_signals:
             _spin(executor, node)
+        faulthandler.dump_traceback_later(_LONGEST_SHUTDOWN, exit=True)
         running.close()
     except RobodynError as error:
         node.get_logger().fatal(f'cannot start: {error}')
