@@ -15,6 +15,8 @@
     gravity: [0.0, 0.0, -9.81]
     # The root link's x, y, z, roll, pitch and yaw in the world.
     base: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
+    # The link that grasps, is weighed and complies. Empty: the last joint's child.
+    tool: ''
     # The path of a calibration file. Setting it again reads the file again.
     calibration: ''
     # What the feedforward holds. Leave out what the arm compensates by itself. (inertia,
@@ -74,7 +76,7 @@
       reaction: report
       # While floating. Empty or zero: commands.kd, or else 10/s × the inertia.
       # damping: []
-      # The link of ~/external_wrench. Empty: the last joint's child.
+      # The link of ~/external_wrench. Empty: the tool.
       wrench_link: ''
       # More joules than this raise a diagnostic. Zero: no limit.
       max_kinetic_energy: 0.0

@@ -30,6 +30,7 @@ class Arm:
         decelerations: How hard a reference may brake, in rad/s² or m/s².
         command_scale: What ~/commands holds for each N·m or N.
         holding_terms: Those of the feedforward's terms that act on an arm at rest.
+        tool: The link that grasps, is weighed and complies.
         wrench_link: The link of ~/external_wrench.
 
     Raises:
@@ -72,8 +73,10 @@ class Arm:
         self._inertia = model.terms(['inertia'])
         self._continuous = [i for i, joint in enumerate(self.joints) if joint.kind == 'continuous']
         self._rest = [0.0] * self.robot.nv
-        self.wrench_link = settings.collision_wrench_link or self.joints[-1].child
-        model.reduced.jacobian(self._rest[: len(self.names)], self.wrench_link, 'local')
+        self.tool = settings.tool or self.joints[-1].child
+        self.wrench_link = settings.collision_wrench_link or self.tool
+        for link in (self.tool, self.wrench_link):
+            model.reduced.jacobian(self._rest[: len(self.names)], link, 'local')
 
     def _per_joint(self, name: str) -> Vector:
         values = list(self.settings.value(name))

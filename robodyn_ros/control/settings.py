@@ -100,6 +100,9 @@ class Settings:
     base: Numbers = _setting(
         'numbers', (0.0,) * 6, "The root link's x, y, z, roll, pitch and yaw in the world.",
         'while disabled', bounds=(-1e9, 1e9), length=6)
+    tool: str = _setting(
+        'text', '', "The link that grasps, is weighed and complies. Empty: the last joint's child.",
+        'while disabled')
     calibration: str = _setting(
         'text', '', 'The path of a calibration file. Setting it again reads the file again.',
         'while disabled')
@@ -167,7 +170,7 @@ class Settings:
     collision_damping: Numbers = _setting(
         'numbers', (), "While floating. Empty or zero: commands.kd, or else 10/s × the inertia.")
     collision_wrench_link: str = _setting(
-        'text', '', "The link of ~/external_wrench. Empty: the last joint's child.")
+        'text', '', 'The link of ~/external_wrench. Empty: the tool.')
     collision_max_kinetic_energy: float = _setting(
         'number', 0.0, 'More joules than this raise a diagnostic. Zero: no limit.')
 
