@@ -25,6 +25,7 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
 
   <!-- Native kernels are compiled on the robot. Without these, Python kernels take over. -->
   <exec_depend>g++-static</exec_depend>

@@ -81,7 +81,7 @@ def frame_residuals(
         Residual(axis.dot(shift), [axis.dot(column.linear) for column in columns])
         for axis in (world_axes[index] for index in task.linear)
     ]
-    w, turn = _quaternion(target.rotation @ pose.rotation.transposed())
+    w, turn = unit_quaternion(target.rotation @ pose.rotation.transposed())
     if len(task.angular) == 3:
         # A turn about the error's own axis leads straight to the target, so this row is enough.
         pairs = [(axis, axis) for axis in world_axes]
@@ -111,7 +111,7 @@ def read_target(entries: Scalars) -> tuple[Transform, Scalar]:
     return pose, dot(defects, defects)
 
 
-def _quaternion(rotation: Matrix) -> tuple[Scalar, Vector]:
+def unit_quaternion(rotation: Matrix) -> tuple[Scalar, Vector]:
     """A rotation's unit quaternion: its scalar part, which is not negative, and its vector part."""
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation
     # Each row is (w, x, y, z) times four times one of them. The largest of those loses no digits.

@@ -61,6 +61,11 @@ class Model:
         """By link name, the body that the link is part of, and its pose there."""
         return self._geometry[1]
 
+    @property
+    def root_link(self) -> str:
+        """The name of the link that carries all others, and that TF's tree starts from."""
+        return next(iter(self.frames))
+
     def frame(self, link: str) -> Frame:
         """Look a caller's link name up in `frames`.
 
