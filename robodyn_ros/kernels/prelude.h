@@ -5,7 +5,7 @@
 #ifndef __clang__
 #pragma GCC optimize("no-tree-pre,no-tree-fre,no-code-hoisting,no-tree-dse,no-tree-pta,no-tree-vrp")
 #pragma GCC optimize("no-tree-dominator-opts,no-tree-ccp,no-tree-bit-ccp,no-tree-copy-prop")
-#pragma GCC optimize("no-tree-forwprop,no-tree-sink,no-tree-reassoc,no-tree-slsr,no-store-merging")
+#pragma GCC optimize("no-tree-sink,no-tree-reassoc,no-tree-slsr,no-store-merging")
 #pragma GCC optimize("no-ipa-modref,no-ipa-icf,no-ipa-sra,no-ipa-cp,no-ipa-pure-const")
 #pragma GCC optimize("no-dse,no-gcse,no-rerun-cse-after-loop,no-forward-propagate")
 #pragma GCC optimize("no-cprop-registers,no-if-conversion2,no-shrink-wrap,no-split-wide-types")
