@@ -4,23 +4,32 @@ from pathlib import Path
 
 from ament_index_python.packages import get_package_share_directory
 from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription
+from launch.conditions import IfCondition
+from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 
 def generate_launch_description() -> LaunchDescription:
-    """Start the simulated arm and the dynamics node, both with config/demo.yaml."""
-    config = Path(get_package_share_directory('robodyn_ros'), 'config')
-    description = ParameterValue((config / 'demo_arm.urdf').read_text(), value_type=str)
-    return LaunchDescription(
-        [
-            Node(
-                package='robodyn_ros',
-                executable=executable,
-                parameters=[str(config / 'demo.yaml'), {'robot_description': description}],
-                remappings=[('/robodyn/commands', '/simulated_arm/commands')],
-                output='screen',
-            )
-            for executable in ('simulated_arm', 'dynamics_node')
-        ]
+    """Start the simulated arm and the dynamics node with config/demo.yaml, and RViz if asked."""
+    share = Path(get_package_share_directory('robodyn_ros'))
+    urdf = share / 'config' / 'demo_arm.urdf'
+    description = {'robot_description': ParameterValue(urdf.read_text(), value_type=str)}
+    nodes = [
+        Node(
+            package='robodyn_ros',
+            executable=executable,
+            parameters=[str(share / 'config' / 'demo.yaml'), description],
+            remappings=[('/robodyn/commands', '/simulated_arm/commands')],
+            output='screen',
+        )
+        for executable in ('simulated_arm', 'dynamics_node')
+    ]
+    argument = DeclareLaunchArgument('rviz', default_value='false', description='Start RViz too.')
+    view = IncludeLaunchDescription(
+        str(share / 'launch' / 'view.launch.py'),
+        launch_arguments={'urdf': str(urdf), 'use_sim_time': 'true'}.items(),
+        condition=IfCondition(LaunchConfiguration('rviz')),
     )
+    return LaunchDescription([argument, *nodes, view])

@@ -5,6 +5,7 @@ These need no ROS. test/node/test_launch.py runs the examples where ros2_control
 
 import runpy
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
@@ -12,6 +13,7 @@ import pytest
 import yaml
 
 from support.data import CHECKOUT
+from support.robots import ARM
 
 CONFIG = CHECKOUT / 'config'
 
@@ -29,18 +31,36 @@ def test_a_trajectory_controller_starts_from_the_measured_pose(path):
         assert parameters['set_last_command_interface_value_as_state_on_activation'] is False
 
 
-@pytest.fixture
-def mock_robot_nodes():
-    """The keyword arguments of each node that mock_robot.launch.py starts."""
+def launched(name, **given):
+    """The keyword arguments of each node that a launch file starts."""
     launch = mock.Mock(Node=dict, get_package_share_directory=lambda package: CHECKOUT)
     modules = ['ament_index_python.packages', 'launch', 'launch.actions', 'launch_ros.actions']
     modules.append('launch_ros.parameter_descriptions')
     with mock.patch.dict(sys.modules, dict.fromkeys(modules, launch)):
-        file = runpy.run_path(str(CHECKOUT / 'launch' / 'mock_robot.launch.py'))
+        file = runpy.run_path(str(CHECKOUT / 'launch' / name))
     file['generate_launch_description']()
-    given = {'params_file': 'arm.yaml', 'active': 'first second', 'inactive': 'third'}
     start = launch.OpaqueFunction.call_args.kwargs['function']
     return start(SimpleNamespace(launch_configurations=given))
+
+
+@pytest.fixture
+def mock_robot_nodes():
+    given = {'params_file': 'arm.yaml', 'active': 'first second', 'inactive': 'third'}
+    return launched('mock_robot.launch.py', **given)
+
+
+def test_rviz_is_pointed_at_the_root_link_and_at_the_chosen_node(tmp_path):
+    (tmp_path / 'arm.urdf').write_text(ARM)
+    given = {'urdf': str(tmp_path / 'arm.urdf'), 'fixed_frame': '', 'use_sim_time': ''}
+    publisher, rviz = launched('view.launch.py', namespace='left', **given)
+    assert publisher['executable'] == 'robot_state_publisher'
+    _, path, *frame = rviz['arguments']
+    assert frame == ['-f', 'base']
+    displays = yaml.safe_load(Path(path).read_text())['Visualization Manager']['Displays']
+    topics = [display['Topic']['Value'] for display in displays if 'Topic' in display]
+    assert rviz['remappings'] == [(topic, f'/left{topic}') for topic in topics]
+    manual = (CHECKOUT / 'docs' / 'node.md').read_text(encoding='utf-8')
+    assert all(f'| `{topic.replace("/robodyn", "~")}` |' in manual for topic in topics)
 
 
 def test_the_manager_gets_the_description_on_humble(mock_robot_nodes):

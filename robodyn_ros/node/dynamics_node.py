@@ -11,6 +11,7 @@ from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.commander import Phase
 from robodyn_ros.control.configuration import Configuration
 from robodyn_ros.control.health import Health, Level, Status, model_status
+from robodyn_ros.control.pipeline import Pipeline
 from robodyn_ros.control.queries import Snapshot
 from robodyn_ros.control.reporter import Reporter
 from robodyn_ros.node import parameters
@@ -19,7 +20,9 @@ from robodyn_ros.node.controller_link import Fallback, JointCheck
 from robodyn_ros.node.diagnostics import Diagnostics
 from robodyn_ros.node.log import ThrottledLog
 from robodyn_ros.node.loop import NO_ROBOT, Loop
+from robodyn_ros.node.mode_outputs import ModeOutputs
 from robodyn_ros.node.realtime_link import RealtimeLink
+from robodyn_ros.node.scene_outputs import SceneOutputs
 from robodyn_ros.node.services import ComputingServices
 from robodyn_ros.node.trajectory_input import TrajectoryInput
 from robodyn_ros.node.triggers import offer_triggers
@@ -31,7 +34,7 @@ _SWITCH_PATIENCE = 1.5
 
 
 class DynamicsNode:
-    """Everything here runs in the executor's thread."""
+    """The node's parts, wired together. All but the loop's hook runs in the executor's thread."""
 
     def __init__(self, node: Any) -> None:
         """`node` is an rclpy node in an executor. Raises RobodynError for bad parameters."""
@@ -51,12 +54,15 @@ class DynamicsNode:
             )
         fallback_wanted = node.create_guard_condition(self._ask_for_fallback)
         self._loop = Loop(node, self._reporter, fallback_wanted.trigger)
+        self._modes = ModeOutputs(node, self._loop.pacer)
+        self._scene = SceneOutputs(node, self._loop, self._log)
+        self._loop.after_cycle = self._modes.publish
         self._realtime = None
         if name := settings.commands_realtime_controller:
             self._realtime = RealtimeLink(
                 node, name, self._log, self._update_block, self._hand_over
             )
-            self._loop.after_cycle = self._realtime.beat
+            self._loop.after_cycle = self._beat_and_publish
         self._configurator = Configurator(
             node, self._loop, self._log, self._why_blocked, self._realtime
         )
@@ -88,6 +94,12 @@ class DynamicsNode:
         while self._fallback and self._fallback.switch.is_wanted and time.monotonic() < deadline:
             self._node.executor.spin_once(timeout_sec=0.05)
         self._services.close()
+        self._scene.close()
+
+    def _beat_and_publish(self, pipeline: Pipeline) -> None:
+        assert self._realtime
+        self._realtime.beat(pipeline)
+        self._modes.publish(pipeline)
 
     def _why_blocked(self, arm: Arm) -> str | None:
         if self._realtime and (cause := self._realtime.view.why_blocked()):
@@ -111,6 +123,8 @@ class DynamicsNode:
     def _poll(self) -> None:
         if self._loop.has_robot:
             self._loop.follow_other_joints()
+            self._modes.count_subscribers()
+            self._scene.count_subscribers()
             if self._realtime:
                 self._realtime.share(self._loop)
         if self._check:

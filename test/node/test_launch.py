@@ -119,6 +119,26 @@ def test_the_demo_arm_follows_a_trajectory(launch):
     reaches(bench, lambda: latest('position'), POSE + 0.3, 1e-3)
 
 
+def test_two_arms_move_at_once(launch):
+    bench = launch('two_arms.launch.py')
+    poses = {}
+    for side in ('left', 'right'):
+        until(lambda side=side: bench.listen(JointState, f'/{side}/robodyn/reference'), 'hold')
+    bench.node.create_subscription(
+        JointState,
+        'joint_states',
+        lambda state: poses.update(zip(state.name, state.position, strict=True)),
+        qos_profile_sensor_data,
+    )
+    goals = {'left': [1.0, 0.7], 'right': [0.3, 1.4]}
+    names = {side: [f'{side}_shoulder', f'{side}_elbow'] for side in goals}
+    for side, goal in goals.items():
+        move = trajectory((1.5, goal, (0, 0)), names=names[side])
+        bench.send(f'/{side}/robodyn/joint_trajectory', move)
+    for side, goal in goals.items():
+        reaches(bench, lambda side=side: [poses.get(n, 0.0) for n in names[side]], goal, 1e-3)
+
+
 @needs_ros2_control
 def test_route_own_effort(launch):
     from controller_manager_msgs.srv import ListControllers, SwitchController
