@@ -17,8 +17,8 @@ from robodyn_ros._util.arrays import Array
 from robodyn_ros.cli import CommandResult, arguments
 from robodyn_ros.cli.output import print_line, print_problems, progress
 from robodyn_ros.errors import Problem, RobodynError, listing
-from robodyn_ros.logs import LogOptions, read_log
-from robodyn_ros.motion import playback
+from robodyn_ros.logs import Log, LogOptions, read_log
+from robodyn_ros.motion import playback, recording
 from robodyn_ros.motion.progress import PlaybackMonitor, PlaybackStatus
 from robodyn_ros.motion.thinning import TOLERANCE, thinned
 from robodyn_ros.motion.trajectory import MOST_POINTS
@@ -44,7 +44,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the robot's arguments, the trajectory, the two topics and the speeds."""
     arguments.add_robot_arguments(parser)
     add = parser.add_argument
-    add('trajectory', metavar='TRAJECTORY', help='a CSV file, such as `excite` writes')
+    add(
+        'trajectory',
+        metavar='TRAJECTORY',
+        help='a CSV file such as `excite` writes, or a recording',
+    )
     add('--topic', required=True, help="the controller's trajectory_msgs/JointTrajectory topic")
     add('--joint-states', default='joint_states', metavar='TOPIC', help='default: joint_states')
     add('--speed', type=arguments.positive, default=0.25,
@@ -53,6 +57,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='a quarter of it in m/s for a sliding joint (default: 0.2)')  # fmt: skip
     add('--timeout', type=arguments.positive, default=10.0, metavar='S',
         help='longest wait for a controller, states or a paused robot (default: 10)')  # fmt: skip
+    add('--smooth', type=arguments.number, metavar='S',
+        help=f'average the path over S seconds, or 0 for not at all (default: {recording.WINDOW:g} '
+             'for a recording, which is a file with efforts; else 0)')  # fmt: skip
+    add('--start', type=arguments.number, metavar='S', help='skip the first S seconds')
+    add('--end', type=arguments.number, metavar='S', help='stop S seconds after the first sample')
     arguments.add_joints_argument(parser, 'those of the trajectory')
 
 
@@ -68,9 +77,11 @@ def run(args: argparse.Namespace) -> CommandResult:
         KeyboardInterrupt: After Ctrl-C, SIGTERM or SIGHUP, once a stop has been sent.
     """
     robot = arguments.load_robot(args)
-    log = read_log(args.trajectory, robot, LogOptions(joints=args.joints, need_effort=False))
+    options = LogOptions(joints=args.joints, start=args.start, end=args.end, need_effort=False)
+    log = read_log(args.trajectory, robot, options)
     print_problems(log.problems)
     robot = log.robot(robot)
+    log = _smoothed(robot, log, args.smooth)
     trajectory = _shortened(robot, playback.at_speed(robot, log, args.speed))
     try:
         from robodyn_ros.node.play import ArmConnection
@@ -87,6 +98,19 @@ def run(args: argparse.Namespace) -> CommandResult:
         _play(arm, robot, whole, resting, args.timeout)
     print_line(f'Played {log.name} at speed {args.speed:g}.')
     return CommandResult({'approach': approach, 'duration': total})
+
+
+def _smoothed(robot: Robot, log: Log, window: float | None) -> Log:
+    """Smooth what was measured, and leave a planned trajectory as it is."""
+    if window is None:
+        window = 0.0 if np.isnan(log.effort).all() else recording.WINDOW
+    if not window:
+        return log
+    smooth = recording.smoothed(robot, log, window)
+    path = np.column_stack([np.interp(log.time, smooth.time, q) for q in smooth.position.T])
+    change = np.abs(path - log.position).max()
+    print(f'Smoothing over {window:g} s, which moves the path by up to {change:.2g} rad or m.')
+    return smooth
 
 
 def _shortened(robot: Robot, trajectory: playback.Trajectory) -> playback.Trajectory:

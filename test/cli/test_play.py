@@ -10,7 +10,7 @@ import pytest
 
 from robodyn_ros import Robot
 from robodyn_ros.motion import playback
-from support.logs import run_error, write_csv
+from support.logs import messages, run_error, write_bag, write_csv
 from support.robots import ARM
 from support.ros import PATIENCE, Client, Process, until
 
@@ -290,6 +290,23 @@ def test_a_long_recording_is_thinned_to_a_small_message(jtc, files, points):
     assert len(seconds) <= 2000
     played = np.interp(table['time'] + seconds[-1] - 1.0, seconds, q[:, 0])
     np.testing.assert_allclose(played, table['shoulder.position'], atol=1e-3)
+
+
+@pytest.mark.ros
+def test_a_noisy_bag_that_ends_in_motion_is_smoothed(jtc, files, tmp_path):
+    random = np.random.default_rng(0)
+    table = {name: column[:800] for name, column in swing(1001).items()}
+    for joint in JOINTS:
+        table[f'{joint}.velocity'] += random.normal(0.0, 0.05, 800)
+        table[f'{joint}.effort'] = random.normal(0.0, 1.0, 800)
+    jtc._files = files[0], write_bag(tmp_path / 'guided', messages(table, joints=JOINTS))
+    process = jtc.play('--speed', 1)
+    assert process.popen.wait(PATIENCE) == 0, process.log
+    process.says('Smoothing over 0.4 s')
+    _, q, v, a = unpack(jtc.received[-1])
+    np.testing.assert_allclose(q[-1], table['elbow.position'][-1], atol=1e-9)
+    assert not v[-1].any()
+    assert np.abs(a).max() < 4.0
 
 
 def test_a_joint_without_limits_takes_the_short_way():
