@@ -7,6 +7,7 @@ carries its state's stamp.
 """
 
 import contextlib
+import itertools
 import os
 import signal
 import subprocess
@@ -20,6 +21,7 @@ import numpy as np
 import rclpy
 import yaml
 from report import print_machine, print_table
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
@@ -39,6 +41,14 @@ POSE = [0.5] * ROBOT.nv
 DRIVER_PERIOD = 1.003e-3
 OUTPUTS = ('feedforward', 'energy', 'external_torque', 'collision')
 COMMANDS = {'commands.enabled': True}
+
+
+def paced(seconds: float) -> Iterator[int]:
+    """Count at the driver's rate for this long."""
+    began = time.monotonic()
+    for index in range(round(seconds / DRIVER_PERIOD)):
+        time.sleep(max(began + index * DRIVER_PERIOD - time.monotonic(), 0.0))
+        yield index
 
 
 class Driver:
@@ -63,9 +73,8 @@ class Driver:
 
     def run(self, seconds: float) -> np.ndarray:
         """A row for each tick: the stamp of its state, and its arrival, in nanoseconds."""
-        ticks, began = [], time.monotonic()
-        for index in range(round(seconds / DRIVER_PERIOD)):
-            time.sleep(max(began + index * DRIVER_PERIOD - time.monotonic(), 0.0))
+        ticks = []
+        for index in paced(seconds):
             self._states.publish(self._writer.write(time.time_ns(), *self._fields))
             if index % 20 == 19:
                 ticks += [(self._reader.read(data).stamp, at) for data, at in self._ticks.drain()]
@@ -105,6 +114,25 @@ def cpu_seconds(process: subprocess.Popen) -> float:
 def stolen_seconds() -> float:
     """What a virtual machine's host has withheld from it, which no process inside can make up."""
     return int(Path('/proc/stat').read_text().split()[8]) / os.sysconf('SC_CLK_TCK')
+
+
+def measure_idle(name: str, node: list[object]) -> list[object]:
+    """The CPU of a node that hears /clock at 1 kHz, and no joint state."""
+    simulator = rclpy.create_node('simulator')
+    clock = simulator.create_publisher(Clock, '/clock', 1)
+    times = itertools.count(10**9, 10**6)
+
+    def run(seconds: float) -> None:
+        for _ in paced(seconds):
+            clock.publish(wire.write_time(next(times)))
+
+    with running(*node) as process:
+        run(4.0)
+        before, stolen, began = cpu_seconds(process), stolen_seconds(), time.monotonic()
+        run(SECONDS)
+        cpu = 100 * (cpu_seconds(process) - before) / (time.monotonic() - began)
+    simulator.destroy_node()
+    return [name, 100 * (stolen_seconds() - stolen) / SECONDS, cpu, '', '', '', '', '']
 
 
 def measure(driver: Driver, name: str, node: list[object], *load: float) -> list[object]:
@@ -170,6 +198,7 @@ def main(folder: Path) -> None:
         yield measure(driver, 'ours, with commands', our_node(folder, **COMMANDS))
         on_state = our_node(folder, **COMMANDS, trigger='state')
         yield measure(driver, 'the same, `trigger: state`', on_state)
+        yield measure_idle('ours, idle under a 1 kHz `/clock`', our_node(folder, use_sim_time=True))
         for step, every in ((2e-5, 5000), (1e-3, 100), (1e-3, 1)):
             name = f'ours, simulating {60 / step:,.0f} steps, `every: {every}`'
             yield measure(driver, name, our_node(folder), step, every)

@@ -30,6 +30,13 @@ class Pacer:
         self.ticks += 1
         return True
 
+    def excuse(self, now: float, rate: float) -> None:
+        """Count the deadlines before the last as held: the loop slept, with nothing to tick for."""
+        periods_late = (now - self.deadline + _ROUNDING) * rate
+        if 0.0 < periods_late < math.inf:
+            self.ticks += int(periods_late)
+            self.deadline += int(periods_late) / rate
+
     def on_event(self, now: float, rate: float, has_happened: bool) -> bool:
         """Tick on events instead, while keeping the next deadline one period away."""
         self.deadline = now + 1.0 / rate

@@ -2,19 +2,21 @@
 
 import math
 import time
+from functools import lru_cache
 from typing import Any
 
 from geometry_msgs.msg import WrenchStamped
+from rclpy.serialization import serialize_message
 from rclpy.time import Time
 from sensor_msgs.msg import JointState
 
 from robodyn_interfaces.msg import Collision
 from robodyn_ros.control.arm import Arm
 from robodyn_ros.estimation.collision import CollisionMonitor, State
+from robodyn_ros.estimation.collision.detector import Event
 from robodyn_ros.node import wire
 from robodyn_ros.node.mailboxes import Outbox
 
-_DEPTH = 10
 _REPEAT_PERIOD = 0.1
 
 
@@ -25,7 +27,7 @@ class CollisionOutputs:
         self._predicted = Outbox(node, JointState, '~/predicted_effort')
         self._external = Outbox(node, JointState, '~/external_torque')
         self._wrench = Outbox(node, WrenchStamped, '~/external_wrench')
-        self._collision = node.create_publisher(Collision, '~/collision', _DEPTH)
+        self._collision = Outbox(node, Collision, '~/collision')
         self._efforts = wire.JointStateWriter([])
         self._wrenches = wire.StampedWriter()
         self._link = ''
@@ -40,35 +42,44 @@ class CollisionOutputs:
 
     def publish_estimates(self, monitor: CollisionMonitor, stamp: int) -> None:
         """Each costs some work, so only those that someone listens to."""
-        if monitor.can_predict and self._predicted.listeners():
+        if self._predicted.listeners() and monitor.can_predict:
             effort = monitor.predicted_effort.tolist()
             self._predicted.send(self._efforts.write_efforts(stamp, effort))
-        if not monitor.is_ready:
-            return
-        if self._external.listeners():
+        if self._external.listeners() and monitor.is_ready:
             torque = monitor.external_torque.tolist()
             self._external.send(self._efforts.write_efforts(stamp, torque))
-        if self._wrench.listeners():
+        if self._wrench.listeners() and monitor.is_ready:
             self._wrench.send(self._wrenches.write(stamp, monitor.wrench(self._link).tolist()))
 
+    def has_news(self, monitor: CollisionMonitor | None) -> bool:
+        """Whether the state changed or is due again. That goes by real time, even in a pause."""
+        return _summary(monitor) != self._last or time.monotonic() >= self._repeat_at
+
     def publish_state(self, monitor: CollisionMonitor | None, stamp: int) -> None:
-        """If it changed, or is due again. That goes by real time, so it is heard in a pause."""
-        current = (monitor.state, monitor.latched) if monitor else (State.UNKNOWN, False)
+        """Send ~/collision. Call it when `has_news` says so."""
         now = time.monotonic()
-        if current == self._last and now < self._repeat_at:
-            return
         if now >= self._repeat_at:
             self._repeat_at = max(self._repeat_at + _REPEAT_PERIOD, now)
-        self._last = current
-        message = Collision(state=int(current[0]), latched=current[1])
-        message.header.stamp = _time(stamp)
-        message.reason = monitor.reason if monitor else 'there is no robot description yet'
-        if event := monitor and monitor.event:
-            message.link = event.link
-            message.joints = list(event.joints)
-            message.peak = float(event.peak)
-            message.start = _time(round(event.start * 1e9))
-        self._collision.publish(message)
+        self._last = _summary(monitor)
+        if self._collision.listeners():
+            reason = monitor.reason if monitor else 'there is no robot description yet'
+            data = _serialized(*self._last, reason, monitor.event if monitor else None)
+            self._collision.send(wire.restamp(data, max(stamp, 0)))
+
+
+def _summary(monitor: CollisionMonitor | None) -> tuple[State, bool]:
+    return (monitor.state, monitor.latched) if monitor else (State.UNKNOWN, False)
+
+
+@lru_cache(maxsize=1)  # Most messages repeat the last one.
+def _serialized(state: State, latched: bool, reason: str, event: Event | None) -> bytes:
+    message = Collision(state=int(state), latched=latched, reason=reason)
+    if event:
+        message.link = event.link
+        message.joints = list(event.joints)
+        message.peak = float(event.peak)
+        message.start = _time(round(event.start * 1e9))
+    return bytes(serialize_message(message))
 
 
 def _time(nanoseconds: int) -> Any:

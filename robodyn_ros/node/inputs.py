@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from rclpy.clock import ClockType
+from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
@@ -18,6 +20,8 @@ from robodyn_ros.trust.lateness import Lateness
 # The queue holds a quarter of a second of a 1 kHz driver, for the observer needs every sample.
 _STATE_DEPTH = 256
 _IDLE_PERIOD = 0.02
+# rclpy's own clock only stamps diagnostics and the like, so it may lag by this many real seconds.
+_RCLPY_CLOCK_LAG = 0.05
 
 
 class Inputs:
@@ -39,6 +43,7 @@ class Inputs:
         self._stream_lateness = Lateness()
         self._looked_at = 0.0
         self._simulated_time = 0.0
+        self._rclpy_clock_due = 0.0
 
     def subscribe(self, source: sources.ReferenceSource) -> None:
         """Subscribe to what `source` needs. Raises RobodynError if its package is missing."""
@@ -54,15 +59,22 @@ class Inputs:
 
     def take_clock(self) -> None:
         """Bring simulated time up to date, for rclpy too."""
-        if self.clock:
-            for message, _ in self.clock.drain():
-                self.clock.subscription.callback(message)
-                self._simulated_time = message.clock.sec + message.clock.nanosec * 1e-9
+        if not self.clock:
+            return
+        for data, _ in self.clock.drain_with_info():
+            seconds, nanoseconds = wire.read_time(data)
+            self._simulated_time = seconds + nanoseconds * 1e-9
+        if time.monotonic() >= self._rclpy_clock_due:
+            self._rclpy_clock_due = time.monotonic() + _RCLPY_CLOCK_LAG
+            stamp = max(round(self._simulated_time * 1e9), 0)
+            now = Time(nanoseconds=stamp, clock_type=ClockType.ROS_TIME)
+            self._node.get_clock().set_ros_time_override(now)
 
     def take_states(self, pipeline: Pipeline) -> Iterator[None]:
         """Give it the waiting joint states, and yield after each complete sample."""
         for data, info in self.states.drain_with_info():
-            if pipeline.take_state(self._reader.read(data), *self._times(info, pipeline.now)):
+            arrival, sent = self._times(info, pipeline.now)
+            if pipeline.take_state(self._reader.read(data), arrival, sent):
                 yield
         pipeline.notice_silence()
 

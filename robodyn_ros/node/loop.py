@@ -25,6 +25,8 @@ NO_ROBOT = 'waiting for a robot description, by parameter or on the topic robot_
 _Result = TypeVar('_Result')
 # Between slow ticks the inputs are still taken this often, so that no queue overflows.
 _LONGEST_WAIT = 0.01
+# With no state and no command there is nothing to tick for, and a state ends the wait at once.
+_IDLE_WAIT = 0.05
 _USUAL_STOP = 0.25
 # When ticks see no simulated time pass for this long, commands stop in real time.
 _PAUSE = 0.1
@@ -63,6 +65,7 @@ class Loop:
         self._tick_time = self._last_progress = 0.0
         self._repeat_until = math.inf
         self._awaits_state = False
+        self._is_idle = False
         self._is_running = True
         self._thread: threading.Thread | None = None
 
@@ -216,10 +219,13 @@ class Loop:
         if pipeline is None or not self._has_time:
             self._inputs.discard()
             monitor = pipeline.watch.monitor if pipeline else None
-            self._contacts.publish_state(monitor, round(now * 1e9))
+            if self._contacts.has_news(monitor):
+                self._contacts.publish_state(monitor, round(now * 1e9))
             return
         has_sample = self._take(pipeline, now)
         settings = pipeline.arm.settings
+        if self._is_idle:
+            self.pacer.excuse(now, settings.rate)
         if settings.trigger == 'state' and (has_sample or pipeline.can_await_state()):
             is_due = self.pacer.on_event(now, settings.rate, has_sample)
         else:
@@ -231,6 +237,7 @@ class Loop:
         if pipeline.commander.parting_command or self._repeat_until != math.inf:
             self._repeat_last_command(pipeline, _REPEAT)
         self._awaits_state = settings.trigger == 'state' and pipeline.can_await_state()
+        self._is_idle = not has_sample and _has_nothing_to_do(pipeline)
         if not has_sample:
             self._publish_contact(pipeline)
 
@@ -248,9 +255,11 @@ class Loop:
         return self._inputs.clock is not None and time.monotonic() - self._last_progress > _PAUSE
 
     def _publish_contact(self, pipeline: Pipeline) -> None:
-        state = pipeline.reported_state()
-        stamp = state.stamp if state and state.stamp else round(pipeline.now * 1e9)
-        self._contacts.publish_state(pipeline.watch.monitor, stamp)
+        monitor = pipeline.watch.monitor
+        if self._contacts.has_news(monitor):
+            state = pipeline.reported_state()
+            stamp = state.stamp if state and state.stamp else round(pipeline.now * 1e9)
+            self._contacts.publish_state(monitor, stamp)
 
     def _take(self, pipeline: Pipeline, now: float) -> bool:
         """Return whether a new sample of the joints in use came."""
@@ -271,12 +280,25 @@ class Loop:
     def _wait(self) -> None:
         pipeline = self._pipeline
         clock = self._inputs.clock
+        if pipeline is None:
+            time.sleep(_LONGEST_WAIT)
+            return
+        if self._is_idle:
+            self._inputs.states.wait(_LONGEST_WAIT if self.after_cycle else _IDLE_WAIT)
+            # A simulator in lockstep sends its state and then its time, and expects one command.
+            self._inputs.take_clock()
         remaining = _LONGEST_WAIT
-        if pipeline and not clock:
+        if not clock:
             remaining = min(max(self.pacer.deadline - time.time(), 0.0), _LONGEST_WAIT)
         if clock and not self._awaits_state:
             clock.wait(remaining)
-        elif pipeline and pipeline.arm.settings.trigger == 'state':
+        elif pipeline.arm.settings.trigger == 'state':
             self._inputs.states.wait(remaining)
         else:
             time.sleep(remaining)
+
+
+def _has_nothing_to_do(pipeline: Pipeline) -> bool:
+    """Whether a tick would publish nothing, until a joint state comes."""
+    commander = pipeline.commander
+    return not (pipeline.reported_state() or commander.is_sending or commander.parting_command)

@@ -8,6 +8,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -27,7 +28,7 @@ class _NeverExecuted(ReentrantCallbackGroup):  # type: ignore[misc]
 _NEVER_EXECUTED = _NeverExecuted()
 SERVICE_QOS = QoSProfile(depth=1000)
 """With the default depth of 10, the middleware drops the rest of a burst of requests unanswered."""
-_DESK_WAIT = 100_000_000  # ns
+_FOREVER = -1
 
 
 class Inbox:
@@ -39,7 +40,8 @@ class Inbox:
             entity.callback_group = _NEVER_EXECUTED
         self.subscription = subscription
         self._depth = subscription.qos_profile.depth
-        self._take = subscription.handle.take_message
+        take = subscription.handle.take_message
+        self._take = partial(take, subscription.msg_type, subscription.raw)
         with node.context.handle:
             self._wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, node.context.handle)
 
@@ -58,13 +60,7 @@ class Inbox:
 
         It takes one queue's worth at most, so a flood cannot keep the caller here.
         """
-        kind = self.subscription.msg_type
-        raw = self.subscription.raw
-        for _ in range(self._depth):
-            taken = self._take(kind, raw)
-            if taken is None:
-                return
-            yield taken
+        return islice(iter(self._take, None), self._depth)
 
     def wait(self, seconds: float) -> None:
         """Return once a message waits, or after this long. The GIL is released."""
@@ -100,9 +96,10 @@ class RequestDesk:
             (node.create_service(kind, name, lambda _, reply: reply, **options), handler)
             for name, (kind, handler) in services.items()
         ]
+        self._closing = node.create_guard_condition(lambda: None, _NEVER_EXECUTED)
         with node.context.handle:
             count = len(services)
-            self._wait_set = rclpy_implementation.WaitSet(0, 0, 0, 0, count, 0, node.context.handle)
+            self._wait_set = rclpy_implementation.WaitSet(0, 1, 0, 0, count, 0, node.context.handle)
         self._is_open = True
         self._sending = threading.Lock()
         self._thread = threading.Thread(target=self._run, name='requests', daemon=True)
@@ -112,6 +109,7 @@ class RequestDesk:
         """Take and send nothing more. Call it before the node is destroyed."""
         with self._sending:
             self._is_open = False
+        self._closing.trigger()
         self._thread.join()
 
     def _run(self) -> None:
@@ -125,7 +123,8 @@ class RequestDesk:
         self._wait_set.clear_entities()
         for service, _ in self._services:
             self._wait_set.add_service(service.handle)
-        self._wait_set.wait(_DESK_WAIT)
+        self._wait_set.add_guard_condition(self._closing.handle)
+        self._wait_set.wait(_FOREVER)
         for service, handler in self._services:
             request, header = service.handle.service_take_request(service.srv_type.Request)
             if header is not None:
@@ -138,6 +137,9 @@ class RequestDesk:
 
 
 def simulated_clock(node: Any) -> Inbox | None:
-    """Take rclpy's subscription to /clock away from the executor, if the node has one."""
-    clocks = [s for s in node.subscriptions if s.msg_type.__name__ == 'Clock']
-    return Inbox(node, clocks[0]) if clocks else None
+    """Take over rclpy's subscription to /clock, if the node has one. It then gives CDR bytes."""
+    for subscription in node.subscriptions:
+        if subscription.msg_type.__name__ == 'Clock':
+            subscription.raw = True
+            return Inbox(node, subscription)
+    return None

@@ -31,11 +31,14 @@ class Outputs:
         self._efforts = wire.JointStateWriter(arm.names)
 
     def publish(self, output: ModelOutput | None, command: Vector | None) -> None:
-        """Send what is given, the command first."""
+        """Send what is given, the command first, and the rest only if someone listens."""
         if command is not None:
             if self._scale:
                 command = list(map(mul, command, self._scale))
             self.commands.send(wire.write_array(command))
-        if output is not None:
+        if output is None:
+            return
+        if self._feedforward.listeners():
             self._feedforward.send(self._efforts.write_efforts(output.stamp, output.feedforward))
+        if self._energy.listeners():
             self._energy.send(self._energies.write(output.stamp, output.energy))

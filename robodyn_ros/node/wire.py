@@ -4,10 +4,12 @@ Anything but plain little-endian CDR is left to rclpy. The tests compare both on
 """
 
 import struct
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from functools import cache, partial, reduce
+from operator import itemgetter
 
 from rclpy.serialization import deserialize_message, serialize_message
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
@@ -18,6 +20,7 @@ from robodyn_ros.motion.trajectory import Waypoint
 from robodyn_ros.node.messages import joint_state_message
 
 _LITTLE_ENDIAN = b'\x00\x01\x00\x00'
+_ENCODING = _LITTLE_ENDIAN[:2]
 _START = len(_LITTLE_ENDIAN)
 _COUNT = struct.Struct('<I')
 _STAMP = struct.Struct('<iI')
@@ -67,7 +70,7 @@ class TrajectoryReader:
     """
 
     def __init__(self, data: bytes) -> None:
-        if data[:2] != _LITTLE_ENDIAN[:2]:
+        if data[:2] != _ENCODING:
             data = serialize_message(deserialize_message(data, JointTrajectory))
         self._data = data
         try:
@@ -99,32 +102,73 @@ class TrajectoryReader:
         return points
 
 
+class _Layout:
+    """Where the numbers lie in all JointState messages that have the names and lengths of `data`.
+
+    Attributes:
+        unpack: Gives the stamp's two fields, and then for each of the three lists the bytes that
+            lead up to it and its values.
+        leads: Picks those bytes from what `unpack` gave.
+        own_leads: What they are in a message of this layout.
+        lists: Picks the positions, the velocities and the efforts.
+    """
+
+    def __init__(self, data: bytes) -> None:
+        self.names, offset = _read_names(data)
+        codes = f'<{_START}xiI'
+        start = _AFTER_STAMP
+        index = 2
+        leads = []
+        lists = []
+        for _ in range(3):
+            after_count = _aligned(offset, 4) + 4
+            values, offset = _read_doubles(data, offset)
+            padding = offset - 8 * len(values) - after_count
+            codes += f'{after_count - start}s{padding}x{len(values)}d'
+            leads.append(index)
+            lists.append(slice(index + 1, index + 1 + len(values)))
+            start = offset
+            index += 1 + len(values)
+        self.unpack = struct.Struct(codes).unpack_from
+        self.leads = itemgetter(*leads)
+        self.own_leads = self.leads(self.unpack(data))
+        self.lists = itemgetter(*lists)
+
+
 class JointStateReader:
-    """Remembers the names of recent messages, which a publisher repeats in each."""
+    """Remembers the layouts of recent messages, since a publisher repeats its names in each."""
 
     def __init__(self) -> None:
-        self._layouts: dict[int, tuple[bytes, list[str]]] = {}
+        self._layouts: dict[int, list[_Layout]] = {}
 
     def read(self, data: bytes) -> JointStateMessage:
         """From a serialized sensor_msgs/JointState."""
-        if data[:2] != _LITTLE_ENDIAN[:2]:
+        if data[:2] != _ENCODING:
             return joint_state_message(deserialize_message(data, JointState))
-        layout = self._layouts.get(len(data))
-        if layout is None or not data.startswith(layout[0], _AFTER_STAMP):
+        for layout in self._layouts.get(len(data), ()):
+            fields = layout.unpack(data)
+            if layout.leads(fields) == layout.own_leads:
+                break
+        else:
             layout = self._learn(data)
-        seconds, nanoseconds = _STAMP.unpack_from(data, _START)
-        position, offset = _read_doubles(data, _AFTER_STAMP + len(layout[0]))
-        velocity, offset = _read_doubles(data, offset)
-        effort, _ = _read_doubles(data, offset)
-        stamp = seconds * 1_000_000_000 + nanoseconds
-        return JointStateMessage(stamp, layout[1], position, velocity, effort)
+            fields = layout.unpack(data)
+        position, velocity, effort = layout.lists(fields)
+        stamp = fields[0] * 1_000_000_000 + fields[1]
+        return JointStateMessage(stamp, layout.names, position, velocity, effort)
 
-    def _learn(self, data: bytes) -> tuple[bytes, list[str]]:
-        names, offset = _read_names(data)
-        if len(self._layouts) >= _MOST_LAYOUTS:
+    def _learn(self, data: bytes) -> _Layout:
+        if sum(map(len, self._layouts.values())) >= _MOST_LAYOUTS:
             self._layouts.clear()
-        layout = self._layouts[len(data)] = (data[_AFTER_STAMP:offset], names)
+        layout = _Layout(data)
+        self._layouts.setdefault(len(data), []).append(layout)
         return layout
+
+
+def read_time(data: bytes) -> tuple[int, int]:
+    """The seconds and the nanoseconds of a rosgraph_msgs/Clock."""
+    if data[:2] != _ENCODING:
+        data = serialize_message(deserialize_message(data, Clock))
+    return _STAMP.unpack_from(data, _START)
 
 
 def read_array(data: bytes) -> Sequence[float]:
@@ -155,6 +199,17 @@ def write_time(nanoseconds: int) -> bytes:
     return _LITTLE_ENDIAN + _STAMP.pack(*divmod(nanoseconds, 1_000_000_000))
 
 
+def restamp(data: bytes, stamp: int) -> bytes:
+    """A serialized message that begins with a header, with the stamp `stamp` in ns."""
+    return write_time(stamp) + data[_AFTER_STAMP:]
+
+
+@cache
+def _stamped(between: int, count: int) -> Callable[..., bytes]:
+    """Packs the encoding, a stamp's two fields, `between` bytes and `count` doubles."""
+    return struct.Struct(f'<{_START}siI{between}s{count}d').pack
+
+
 class StampedWriter:
     """Writes a header followed by float64 fields, as in Energy and WrenchStamped."""
 
@@ -164,7 +219,9 @@ class StampedWriter:
 
     def write(self, stamp: int, values: Sequence[float]) -> bytes:
         """`stamp` is in ns, and `values` are the fields in their order."""
-        return write_time(stamp) + self._frame + struct.pack(f'<{len(values)}d', *values)
+        seconds, nanoseconds = divmod(stamp, 1_000_000_000)
+        pack = _stamped(len(self._frame), len(values))
+        return pack(_LITTLE_ENDIAN, seconds, nanoseconds, self._frame, *values)
 
 
 class JointStateWriter:
@@ -178,7 +235,7 @@ class JointStateWriter:
         blank = [0.0] * len(names)
         data = _with_doubles(_with_doubles(_with_doubles(data, ()), ()), blank)
         self._up_to_efforts = data[_AFTER_STAMP : len(data) - 8 * len(names)]
-        self._pack = struct.Struct(f'<{len(names)}d').pack
+        self._pack = _stamped(len(self._up_to_efforts), len(names))
 
     def write(self, stamp: int, *fields: Sequence[float]) -> bytes:
         """`fields` are the positions, the velocities and the efforts."""
@@ -186,9 +243,16 @@ class JointStateWriter:
 
     def write_efforts(self, stamp: int, efforts: Sequence[float]) -> bytes:
         """With no positions or velocities."""
-        return write_time(stamp) + self._up_to_efforts + self._pack(*efforts)
+        seconds, nanoseconds = divmod(stamp, 1_000_000_000)
+        return self._pack(_LITTLE_ENDIAN, seconds, nanoseconds, self._up_to_efforts, *efforts)
+
+
+@cache
+def _array_writer(count: int) -> Callable[..., bytes]:
+    head = _with_doubles(_NO_LAYOUT, [0.0] * count)[: -8 * count or None]
+    return partial(struct.Struct(f'<{len(head)}s{count}d').pack, head)
 
 
 def write_array(values: Sequence[float]) -> bytes:
     """A Float64MultiArray with no layout."""
-    return _with_doubles(_NO_LAYOUT, values)
+    return _array_writer(len(values))(*values)

@@ -6,6 +6,7 @@ import signal
 import numpy as np
 import pytest
 import yaml
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Inertia, Vector3
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
@@ -336,6 +337,17 @@ def test_between_rare_states_a_ramp_ticks_on_the_simulated_clock(start):
     bench.stream('joint_states', None)
     until(lambda: bench.commands[-1].data[0] > GRAVITY[0] + 0.2, 'the ramp without states')
     assert_smooth(bench, 1e-3)
+
+
+def test_an_idle_node_keeps_the_simulated_time_and_reports_its_rate_as_held(start):
+    bench = start(READY | {'use_sim_time': True, 'rate': 1000}, '-r', '/clock:=clock')
+    reports = bench.listen(DiagnosticArray, '/diagnostics')
+    times = itertools.count(77 * 10**9, 10**6)
+    bench.stream('clock', lambda: Clock(clock=Time(nanoseconds=next(times)).to_msg()))
+    until(lambda: 990 < float(bench.status('loop', 0)[1]['rate held']) < 1010, 'the rate')
+    assert any(77 <= report.header.stamp.sec < 99 for report in reports)
+    bench.stream('joint_states', lambda: joint_state(Q, [0, 0]))
+    bench.command_reaches(GRAVITY)
 
 
 def test_nothing_is_sent_before_there_is_a_clock(start):

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import WrenchStamped
 from rclpy.serialization import deserialize_message, serialize_message
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
@@ -33,6 +35,24 @@ def test_joint_states_are_read_and_written_as_rclpy_does():
         message.header.frame_id = random_text(random)
         for _ in range(2):
             assert reader.read(serialize_message(message)) == (stamp, names, *fields)
+
+
+def test_joint_states_of_one_length_are_told_apart():
+    reader = wire.JointStateReader()
+    one, none = (1.0,), ()
+    kinds = [(['a'], one, one, none), (['b'], one, one, none), (['a'], one, none, one)]
+    messages = [joint_state(*fields, names, 7) for names, *fields in kinds]
+    assert len({len(serialize_message(message)) for message in messages}) == 1
+    for kind, message in 2 * list(zip(kinds, messages, strict=True)):
+        assert reader.read(serialize_message(message)) == (7, *kind)
+
+
+def test_times():
+    clock = Clock(clock=Time(seconds=5, nanoseconds=7).to_msg())
+    assert wire.read_time(serialize_message(clock)) == (5, 7)
+    assert wire.read_time(bytes([0, 0, 0, 0, 0, 0, 0, 5, 0, 0, 0, 7])) == (5, 7)  # Big-endian.
+    data = wire.restamp(serialize_message(joint_state([1, 2], stamp=3)), 5_000_000_007)
+    assert deserialize_message(data, JointState) == joint_state([1, 2], stamp=5_000_000_007)
 
 
 @pytest.mark.parametrize('values', [[], [1.5], [1.0, -2.0, 3.0]])
