@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from dataclasses import replace
 from enum import IntEnum
 from itertools import compress
 from operator import attrgetter
@@ -21,7 +22,7 @@ from robodyn_ros.robot import Robot
 from robodyn_ros.robot.terms import TERMS
 
 SETTLING = 0.25
-"""Seconds after a start, a gap or a new model before anything is decided."""
+"""Seconds after a start, a gap or a new calibration before anything is decided."""
 _GAP = 0.1  # A step is a gap if it is longer than these seconds,
 _GAP_STEPS = 5.0  # and than these many usual steps.
 _HEAVIEST_STEP = 2.5  # In usual steps: two samples around a hiccup are no surer than any others.
@@ -268,8 +269,10 @@ class CollisionMonitor:
         """Go on with another model of the same joints. The latch stays.
 
         If only the thresholds, the limits or the positions of held joints differ, as when a
-        gripper has moved, nothing else changes. Any other change to the predicted effort could
-        pass for a contact. It ends any event, clears the tare, and lets the observer settle again.
+        gripper has moved, nothing else changes. Detection also goes on through a change of the
+        payloads or of gravity, and a contact that the change explains ends. The real load may
+        follow up to 0.25 s later. Any other change to the predicted effort could pass for a
+        contact. It ends any event, clears the tare, and lets the observer settle again.
 
         Args:
             robot: The new model, with its calibration.
@@ -280,14 +283,21 @@ class CollisionMonitor:
         """
         if robot.joint_names != self._robot.joint_names:
             raise ArgumentError('the new robot has other joints: it needs a monitor of its own')
-        old_terms = self._observer.terms
-        self._observer.set_robot(robot, old_terms if measured_terms is None else measured_terms)
+        observer = self._observer
+        old_terms = observer.terms
+        position, velocity, _ = np.reshape(self._sample, (len(_FIELDS), -1))
+        old_torque = observer.model_torque(position, velocity)
+        observer.set_robot(robot, old_terms if measured_terms is None else measured_terms)
         self.bands.set_robot(robot)
         self._detector.set_robot(robot)
-        if self._observer.terms != old_terms or not _same_effort(robot.model, self._robot.model):
-            self._observer.set_tare(np.zeros(robot.nv))
+        if observer.terms != old_terms or not _same_arm(robot.model, self._robot.model):
+            observer.set_tare(np.zeros(robot.nv))
             self.interrupt(self._fault)
             self._stamp = None
+        elif not _same_load(robot.model, self._robot.model):
+            step = observer.model_torque(position, velocity) - old_torque
+            lowest = self.thresholds.min(axis=0)
+            observer.change_load(step, np.where(np.isfinite(lowest), lowest, 1.0))
         self._robot = robot
         self._wrenches.clear()
 
@@ -320,12 +330,18 @@ class CollisionMonitor:
         return True
 
 
-def _same_effort(a: Model, b: Model) -> bool:
-    """Whether two models predict the same effort, apart from where they hold unused joints."""
-    if not (np.array_equal(a.base, b.base) and np.array_equal(a.gravity, b.gravity)):
-        return False
-    if a.links is b.links and a.joints is b.joints and a.payloads is b.payloads:
+def _same_load(a: Model, b: Model) -> bool:
+    """Whether two models have the same gravity and the very same payloads."""
+    is_placed_alike = np.array_equal(a.base, b.base) and np.array_equal(a.gravity, b.gravity)
+    return is_placed_alike and a.payloads is b.payloads
+
+
+def _same_arm(a: Model, b: Model) -> bool:
+    """Whether two models predict the same effort, apart from their loads and their held joints."""
+    if a.links is b.links and a.joints is b.joints:
         return True  # The quick answer, for a gripper that moves at every sample.
     ours, theirs = ([_joint_values(m.joint_of(body)) for body in m.tree.bodies] for m in (a, b))
-    same_joints = a.tree == b.tree and ours == theirs
-    return same_joints and np.array_equal(a.body_inertias(), b.body_inertias())
+    if a.tree != b.tree or ours != theirs:
+        return False
+    first, second = (replace(model, payloads={}).body_inertias() for model in (a, b))
+    return np.array_equal(first, second)

@@ -24,6 +24,7 @@ from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.estimation.collision.gears import GearWatch, needs_watching
 from robodyn_ros.estimation.collision.jointwise import OneRow, jointwise, row_slices
+from robodyn_ros.estimation.collision.load_changes import LoadChanges
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.terms import TERMS, Terms
 
@@ -98,6 +99,11 @@ def _filter(
     )
 
 
+def _cancels(step: Array, torque: Array, sizes: Array) -> bool:
+    """Whether adding the step takes most of the torque away."""
+    return bool(np.linalg.norm((torque + step) / sizes) < 0.5 * np.linalg.norm(torque / sizes))
+
+
 # Remembered, so that a monitor which was made in advance leaves `set_robot` no model to build.
 @lru_cache(maxsize=4)
 def _torque_of(robot: Robot, terms: frozenset[str]) -> Callable[[Array, Array, Array], Array]:
@@ -133,6 +139,8 @@ class MomentumObserver:
         self.age = 0.0
         self.gears: GearWatch | None = None
         self.learns = True
+        self._load_changes = LoadChanges(PUSH_RATE)
+        self._excused: Array | None = None
         self.set_robot(robot, terms)
 
     def row(self, name: str) -> Array:
@@ -142,7 +150,8 @@ class MomentumObserver:
     def set_robot(self, robot: Robot, terms: Collection[str]) -> None:
         """Go on with another model, and keep the filters and the tare.
 
-        The caller must restart the observer if the new model predicts another effort.
+        If the new model predicts another effort, the caller must restart the observer, or tell
+        it with `change_load`.
 
         Args:
             robot: A model of the same joints.
@@ -174,8 +183,7 @@ class MomentumObserver:
         Args:
             tare: In N·m or N, shape (joints,). It replaces the previous one.
         """
-        for name in ('slow', 'external', 'fast'):
-            self.row(name)[:] -= tare - self.tare
+        self._outputs()[:] -= tare - self.tare
         self.tare = tare
         bias = self._offset / self._scale - tare
         self._filter = jointwise(self._robot, _filter, (self._scale, bias), shared=3)
@@ -208,7 +216,11 @@ class MomentumObserver:
         if self._is_filtered:
             torque = self._advance_driver_filter(torque, step)
         self.age += weight
+        if self._excused is not None:
+            self._restore_outputs()
         self.filters = self._filter(shares, self.filters, middle, torque)
+        if self._load_changes.is_active:
+            self._excuse_outputs(step)
 
     def predicted_effort(self, position: Array, velocity: Array) -> Array:
         """Predict what the driver reports without contact: scale · (torque - tare) + offset.
@@ -225,10 +237,47 @@ class MomentumObserver:
         """
         torque = self._driver_torque
         if not self._is_filtered:
-            torque = self._model_torque(position, velocity, self.row('acceleration'))
+            torque = self.model_torque(position, velocity)
             if self.gears:
                 torque += self.gears.row('added')
         return np.asarray(self._scale * (torque - self.tare) + self._offset)
+
+    def model_torque(self, position: Array, velocity: Array) -> Array:
+        """Compute the measured terms in N·m or N at the smoothed acceleration, shape (joints,)."""
+        return self._model_torque(position, velocity, self.row('acceleration'))
+
+    def change_load(self, step: Array, sizes: Array) -> None:
+        """Go on as if the present payloads and gravity had always held. See load_changes.py.
+
+        Args:
+            step: By how much they raise the model's torque, in N·m or N, shape (joints,).
+            sizes: For each joint, a torque that counts as much as the others', likewise.
+        """
+        self._restore_outputs()
+        if _cancels(step, self.row('external'), sizes):
+            # The load came first. In motion, each filter lags behind it by an amount of its own.
+            self._outputs()[:] = 0.0
+        else:
+            self._outputs()[:] += step
+        self._driver_torque = self._driver_torque + step
+        if _cancels(step, self.tare, sizes):  # A load that was tared away must not count twice.
+            self.set_tare(self.tare + step)
+        self._load_changes.add(step, sizes)
+        self._excuse_outputs(0.0)
+
+    def _outputs(self) -> Array:
+        """A view of the rows 'slow', 'external' and 'fast'."""
+        return self.filters[: self._rows['fast'].stop].reshape(3, -1)
+
+    def _excuse_outputs(self, seconds: float) -> None:
+        self._excused = self._load_changes.advance(self._outputs(), seconds)
+        self._outputs()[:] -= self._excused
+
+    def _restore_outputs(self) -> None:
+        """The filters run on the whole residual: what is excused is only hidden from readers."""
+        if self._excused is not None:
+            self._outputs()[:] += self._excused
+            self._excused = None
 
     def _advance_driver_filter(self, torque: Array, step: float) -> Array:
         """Low-pass the torque as the driver does, and return its mean over the step."""
