@@ -12,9 +12,9 @@ from robodyn_ros._util.arrays import Array
 from robodyn_ros._util.optional import require
 from robodyn_ros.cli import CommandResult, arguments, plots
 from robodyn_ros.cli.output import print_line, print_table, write_csv
+from robodyn_ros.dynamics.mobility import JACOBIAN_ROWS
 from robodyn_ros.robot import Workspace, sizing
 from robodyn_ros.robot.chains import Chains
-from robodyn_ros.robot.workspace import JACOBIAN_ROWS
 
 _STATISTICS = ('least', 'median', 'most')
 

@@ -23,6 +23,16 @@ from robodyn_ros.simulation.actuation import Actuation
 from robodyn_ros.simulation.plant import Ratings, Setup
 from robodyn_ros.simulation.stiffness import Stiffness
 
+# The kernels that invert the whole mass matrix.
+_INVERTING = {
+    'forward_dynamics',
+    'loaded_forward_dynamics',
+    'forward_derivatives',
+    'inverse_mass_matrix',
+    'velocity_jump',
+    'mobility',
+}
+
 
 @functools.lru_cache(maxsize=64)
 def kernel_for(tree: Tree, name: str, *variant: Hashable) -> Kernel:
@@ -42,12 +52,11 @@ def kernel_for(tree: Tree, name: str, *variant: Hashable) -> Kernel:
     return Kernel(trace(function, total, algorithm.inputs, algorithm.shape))
 
 
-class Kernels(dict[str | tuple[str, str], Callable[..., Array]]):
+class Kernels(dict[str, Callable[..., Array]]):
     """One model's functions, each traced and compiled when it is first asked for.
 
-    `kernels['mass_matrix'](q)` or `kernels['pose', link](q)` is the fastest way to call one. The
-    names and arguments are in `signatures.py`. This is a dict so that a later look-up costs no
-    Python call.
+    `kernels['mass_matrix'](q)` calls one. The names and arguments are in `signatures.py`. This is
+    a dict so that a later look-up costs no Python call.
 
     Attributes:
         is_native: Whether every kernel that was built so far runs as compiled C.
@@ -61,30 +70,31 @@ class Kernels(dict[str | tuple[str, str], Callable[..., Array]]):
         self._stiffness: Stiffness | None = None
         self.is_native = backend != 'python'
 
-    def __missing__(self, key: str | tuple[str, str]) -> Callable[..., Array]:
+    def __missing__(self, name: str) -> Callable[..., Array]:
         tree = self._model.tree
-        if isinstance(key, str) and is_too_deep(tree, key):
-            return self.setdefault(key, by_columns(self.bound(f'{key}_column'), tree.nv))
-        bound = self.bound(key) if isinstance(key, str) else self.bound(*key)
-        return self.setdefault(key, bound.fastest_call())
+        if is_too_deep(tree, name):
+            return self.setdefault(name, by_columns(self.bound(f'{name}_column'), tree.nv))
+        return self.setdefault(name, self.bound(name).fastest_call())
 
-    def bound(self, name: str, link: str | None = None) -> BoundKernel:
-        """Return the kernel of this name. Poses, Jacobians and 'support' need a link's name."""
-        if (name, link) not in self._bound:
-            model = self._model
-            parameters = self._parameters
-            if link is not None:
-                if name == 'support':  # A joint supports only what lies beyond it.
-                    parameters = pack(model.with_mass_only_in(model.links_from(link)))
-                parameters = parameters + frames.pack_link(model, link)
-            self._bound[name, link] = self._bind(name, parameters)
-        return self._bound[name, link]
+    def bound(self, name: str, *variant: Hashable) -> BoundKernel:
+        """Return a kernel that has no extra parameters. The arguments are `algorithm_for`'s."""
+        key = (name, *variant)
+        if key not in self._bound:
+            self._bound[key] = self._bind(name, self._parameters, *variant)
+        return self._bound[key]
 
-    def hybrid(self, prescribed: tuple[int, ...]) -> BoundKernel:
-        """Return the kernel (q, v, a, tau) -> (a, tau), where `a` is given at these places in v."""
-        if ('hybrid', prescribed) not in self._bound:
-            self._bound['hybrid', prescribed] = self._bind('hybrid', self._parameters, prescribed)
-        return self._bound['hybrid', prescribed]
+    def of_link(self, name: str, link: str, *option: str) -> BoundKernel:
+        """Return a link's kernel, such as 'pose', or 'jacobian' with a frame as its option.
+
+        Raises:
+            ArgumentError: The model has no link of this name.
+        """
+        model = self._model
+        limb = frames.limb_of(model.tree, model.frame(link).body)
+        parameters = self._parameters
+        if name == 'support':  # A joint supports only what lies beyond it.
+            parameters = pack(model.with_mass_only_in(model.links_from(link)))
+        return self._bind(name, parameters + frames.pack_link(model, link), limb, *option)
 
     def plant(self, ratings: Sequence[Ratings], name: str, setup: Setup) -> BoundKernel:
         """Return one of a simulation's kernels.
@@ -117,12 +127,12 @@ class Kernels(dict[str | tuple[str, str], Callable[..., Array]]):
         return self.bound('mass_matrix').unchecked
 
     def _bind(self, name: str, parameters: Sequence[float], *variant: Any) -> BoundKernel:
-        prescribed = variant[0] if name == 'hybrid' else {'forward_dynamics': ()}.get(name)
-        # Not a method: a cycle through a native call would never be collected.
-        explain = functools.partial(_explain, self._model, prescribed)
+        prescribed = variant[0] if name == 'hybrid' else () if name in _INVERTING else None
         kernel = kernel_for(self._model.tree, name, *variant)
-        takes_q = next(iter(kernel.program.inputs)) == 'q'
-        bound = BoundKernel(kernel, parameters, self._backend, explain if takes_q else None)
+        positions = len(kernel.program.inputs.keys() & {'q', 'q0', 'q1'})
+        # Not a method: a cycle through a native call would never be collected.
+        explain = functools.partial(_explain, self._model, prescribed, positions)
+        bound = BoundKernel(kernel, parameters, self._backend, explain)
         self.is_native &= bound.is_native
         return bound
 
@@ -139,14 +149,16 @@ class Kernels(dict[str | tuple[str, str], Callable[..., Array]]):
         _raise_if_singular(self._model, q, prescribed)
 
 
-def _explain(model: Model, prescribed: Sequence[int] | None, q: Array, *_: Array) -> None:
+def _explain(model: Model, prescribed: Sequence[int] | None, positions: int, *row: Array) -> None:
     """Raise the cause of a result that is not finite: a zero quaternion, or a singular mass.
 
-    `prescribed` is None for a kernel that does not invert the mass matrix.
+    The first `positions` arguments in `row` are positions. `prescribed` is None for a kernel that
+    does not invert the mass matrix.
     """
-    require_rotations(model, q)
+    for q in row[:positions]:
+        require_rotations(model, q)
     if prescribed is not None:
-        _raise_if_singular(model, q, prescribed)
+        _raise_if_singular(model, row[0], prescribed)
 
 
 def _raise_if_singular(model: Model, q: Array, prescribed: Sequence[int]) -> None:

@@ -1,7 +1,7 @@
 """Each algorithm as a kernel sees it: flat vectors of known lengths in, and one array out."""
 
 import operator
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,11 +17,18 @@ from robodyn_ros.dynamics import (
     regressor,
     rnea,
 )
+from robodyn_ros.dynamics.difference import difference
 from robodyn_ros.dynamics.friction import drive_torques
 from robodyn_ros.dynamics.inverse_kinematics import IkProblem, IkSearch, IkValues
-from robodyn_ros.dynamics.manifold import position_rates
+from robodyn_ros.dynamics.manifold import integrate, position_rates
 from robodyn_ros.dynamics.mechanism import Mechanism
+from robodyn_ros.dynamics.mobility import inverse_effective_mass, manipulability
 from robodyn_ros.dynamics.scalars import Scalars
+from robodyn_ros.dynamics.wrenches import (
+    loaded_forward_dynamics,
+    loaded_inverse_dynamics,
+    velocity_jump,
+)
 from robodyn_ros.kernels.derivatives import jacobian, rates_of
 from robodyn_ros.kernels.symbols import subroutine
 from robodyn_ros.model.tree import Tree
@@ -169,25 +176,22 @@ def _fixed(tree: Tree) -> dict[str, Algorithm]:
     q = {'q': tree.nq}
     state = q | {'v': nv}
     motion = state | {'a': nv}
+    driven = state | {'tau': nv}
     columns = len(regressor.column_names(tree)) * len(tree.bodies)
     wrenches = {'wrenches': 6 * (len(tree.bodies) + 1)}
     memory = {'memory': tree.memory_size}
     remembered = (tree.memory_size,)
-    link = frames.link_parameter_count(tree)
-    jacobian_rate = frames.jacobian_derivative
     return {
-        'world': Algorithm(partial(frames.jacobian, local=False), q, (6, nv), link),
-        'local': Algorithm(partial(frames.jacobian, local=True), q, (6, nv), link),
-        'world_rate': Algorithm(partial(jacobian_rate, local=False), state, (6, nv), link),
-        'local_rate': Algorithm(partial(jacobian_rate, local=True), state, (6, nv), link),
         'inverse_dynamics': Algorithm(rnea.inverse_dynamics, motion, (nv,)),
-        'forward_dynamics': Algorithm(forward.forward_dynamics, state | {'tau': nv}, (nv,)),
+        'forward_dynamics': Algorithm(forward.forward_dynamics, driven, (nv,)),
         'derivatives': Algorithm(_torque_derivatives, motion, (3, nv, nv)),
         'derivatives_column': Algorithm(_torque_rate, motion | {'change': 3 * nv}, (nv,)),
         'mass_matrix_column': Algorithm(rnea.inertial_torque, q | {'a': nv}, (nv,)),
         'regressor': Algorithm(regressor.regressor, motion, (nv, columns)),
         'gravity_torque': Algorithm(rnea.gravity_torque, q, (nv,)),
-        'wrench_torque': Algorithm(rnea.wrench_torque, q | wrenches, (nv,)),
+        'loaded_inverse_dynamics': Algorithm(loaded_inverse_dynamics, motion | wrenches, (nv,)),
+        'loaded_forward_dynamics': Algorithm(loaded_forward_dynamics, driven | wrenches, (nv,)),
+        'velocity_jump': Algorithm(velocity_jump, q | {'impulses': wrenches['wrenches']}, (nv,)),
         'mass_matrix': Algorithm(lambda *given: _flat(crba.mass_matrix(*given)), q, (nv, nv)),
         'energy': Algorithm(energy.energy, state, (3,)),
         'losses': Algorithm(_losses, state, (nv,)),
@@ -199,25 +203,53 @@ def _fixed(tree: Tree) -> dict[str, Algorithm]:
         'center_of_mass': Algorithm(centroidal.center_of_mass, q, (3,)),
         'center_of_mass_jacobian': Algorithm(_center_of_mass_jacobian, q, (3, nv)),
         'momentum': Algorithm(centroidal.momentum, state, (6,)),
-        'pose': Algorithm(frames.pose, q, (4, 4), link),
-        'support': Algorithm(frames.supporting_wrench, motion | wrenches, (6,), link),
+        'integrate': Algorithm(integrate, state, (tree.nq,)),
+        'difference': Algorithm(difference, {'q0': tree.nq, 'q1': tree.nq}, (nv,)),
     }
 
 
-def algorithm_for(tree: Tree, name: str, *variant: Hashable) -> Algorithm:
+def _of_link(tree: Tree, name: str, limb: frozenset[int], option: str = '') -> Algorithm:
+    """Its extra parameters are `pack_link`'s. `option` is a frame, or a kind of motion."""
+    q = {'q': tree.nq}
+    state = q | {'v': tree.nv}
+    motion = state | {'a': tree.nv}
+    wrenches = {'wrenches': 6 * (len(tree.bodies) + 1)}
+    local = option == 'local'
+    matrix = (6, tree.nv)
+    algorithm = {
+        'pose': Algorithm(frames.pose, q, (4, 4)),
+        'jacobian': Algorithm(partial(frames.jacobian, local=local), q, matrix),
+        'jacobian_rate': Algorithm(partial(frames.jacobian_derivative, local=local), state, matrix),
+        'link_velocity': Algorithm(partial(frames.velocity, local=local), state, (6,)),
+        'link_acceleration': Algorithm(partial(frames.acceleration, local=local), motion, (6,)),
+        'support': Algorithm(frames.supporting_wrench, motion | wrenches, (6,)),
+        'manipulability': Algorithm(partial(manipulability, motion=option), q, ()),
+        'mobility': Algorithm(inverse_effective_mass, q | {'direction': 3}, ()),
+    }[name]
+
+    def function(mechanism: Mechanism, link: Scalars, *arguments: Scalars) -> Scalars:
+        return algorithm.function(mechanism, frames.on_limb(link, limb), *arguments)
+
+    return Algorithm(function, algorithm.inputs, algorithm.shape, frames.link_parameter_count(tree))
+
+
+def algorithm_for(tree: Tree, name: str, *variant: Any) -> Algorithm:
     """Look up an algorithm, with its sizes for one tree.
 
     Args:
         tree: The robot's geometry.
-        name: One of the builders below, or a key of the table above.
+        name: One of the builders below, or a key of the tables above.
         *variant: What else shapes the trace. For 'hybrid', the places in v whose acceleration is
             given. For 'step' and 'response', optionally the simulation's `Setup`. For
-            'inverse_kinematics', an `IkProblem`.
+            'inverse_kinematics', an `IkProblem`. For a link's kernel, its `limb_of`, and then any
+            frame or kind of motion.
     """
-    builders: dict[str, Any] = {
+    builders: dict[str, Callable[..., Algorithm]] = {
         'hybrid': _hybrid,
         'inverse_kinematics': _inverse_kinematics,
         'response': _response,
         'step': _step,
     }
-    return builders[name](tree, *variant) if name in builders else _fixed(tree)[name]
+    if name in builders:
+        return builders[name](tree, *variant)
+    return _of_link(tree, name, *variant) if variant else _fixed(tree)[name]

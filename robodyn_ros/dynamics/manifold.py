@@ -4,10 +4,23 @@ import numpy as np
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.joints import JOINT_TYPES, SHORTEST_QUATERNION
-from robodyn_ros.dynamics.scalars import Scalar, Scalars, reciprocal, sqrt
+from robodyn_ros.dynamics.mechanism import Mechanism
+from robodyn_ros.dynamics.scalars import Scalar, Scalars, cos, reciprocal, sin, sqrt
+from robodyn_ros.dynamics.vectors import Vector
 from robodyn_ros.errors import ArgumentError
+from robodyn_ros.kernels.control_flow import select
 from robodyn_ros.model.model import Model
 from robodyn_ros.model.tree import Tree
+
+SMALL_ANGLE = 1e-4
+"""In rad. Below it, a quotient that tends to 0 / 0 is replaced by its limit."""
+
+
+def neutral(tree: Tree) -> Array:
+    """Return the position of shape (nq,) that is zero, with each quaternion (0, 0, 0, 1)."""
+    q = np.zeros(tree.nq)
+    q[[place.stop - 1 for place in tree.quaternions]] = 1.0
+    return q
 
 
 def position_rates(tree: Tree, q: Scalars, v: Scalars) -> list[Scalar]:
@@ -54,31 +67,48 @@ def require_rotations(model: Model, q: Array) -> None:
             )
 
 
-def integrate(tree: Tree, q: Array, v: Array) -> Array:
+def integrate(mechanism: Mechanism, q: Scalars, v: Scalars) -> list[Scalar]:
     """Compute the position after one second at a constant velocity: the exponential map.
 
     Args:
-        tree: The robot's bodies and joints.
+        mechanism: The robot's tree and values.
         q: Positions in rad or m, length nq.
         v: Velocities in rad/s or m/s, length nv.
 
     Returns:
-        Shape (nq,), with unit quaternions. Without quaternions it is q + v.
+        Length nq, with unit quaternions, or NaN for one that is zero. Without any it is q + v.
     """
-    start = q.copy()
-    speed = v.copy()
+    tree = mechanism.tree
+    start = list(q)
+    speed = list(v)
     for body, place in zip(tree.quaternion_bodies, tree.quaternions, strict=True):
-        coordinates = [index for index, _ in body.ratios]
-        spin = v[coordinates[-3:]]
-        angle = float(np.linalg.norm(spin))
-        sinc = np.sinc(angle / (2.0 * np.pi))  # sin(angle / 2) / (angle / 2)
+        end = body.ratios[-1][0] + 1
+        spin = Vector(*v[end - 3 : end])
+        half = 0.5 * length_of(spin)
+        sinc = sin(half) / half
         if body.kind == 'floating':
             # The chord of the helix along which the origin moves.
-            turned = np.cross(spin, v[coordinates[:3]])
-            third = (angle - np.sin(angle)) / angle**3 if angle > 1e-4 else 1.0 / 6.0
-            speed[coordinates[:3]] += 0.5 * sinc**2 * turned + third * np.cross(spin, turned)
+            linear = Vector(*v[end - 6 : end - 3])
+            turned = spin.cross(linear)
+            exact = (1.0 - sinc * cos(half)) / (4.0 * half * half)
+            bend = spin.cross(turned) * select(half - SMALL_ANGLE, exact, 1.0 / 6.0)
+            speed[end - 6 : end - 3] = linear + turned * (0.5 * sinc * sinc) + bend
         # The quaternion's great circle is q cos(angle / 2) + dq/dt · sinc.
-        start[place] *= np.cos(0.5 * angle)
-        speed[coordinates[-3:]] *= sinc
-    moved = start + position_rates(tree, q.tolist(), speed.tolist())
-    return np.array(normalized(tree, moved.tolist()))
+        start[place] = [x * cos(half) for x in q[place]]
+        speed[end - 3 : end] = spin * sinc
+    moved = [x + y for x, y in zip(start, position_rates(tree, q, speed), strict=True)]
+    for place in tree.quaternions:
+        vector, w = unit_parts(moved[place])
+        moved[place] = [*vector, w]
+    return moved
+
+
+def unit_parts(xyzw: Scalars) -> tuple[Vector, Scalar]:
+    """Return a quaternion's vector and scalar part at length one, or NaN if it is zero."""
+    scale = sqrt(reciprocal(sum((x * x for x in xyzw), 0.0), SHORTEST_QUATERNION))
+    return Vector(*xyzw[:3]) * scale, xyzw[3] * scale
+
+
+def length_of(vector: Vector) -> Scalar:
+    """Return a vector's length, but at least 1e-100, so that one may divide by its square."""
+    return sqrt(vector.dot(vector) + 1e-200)

@@ -1,39 +1,51 @@
-"""Move wrenches from the links that callers name to the bodies that algorithms know."""
+"""Dynamics under wrenches from outside.
 
-from collections.abc import Mapping
+`wrenches` holds force (N), then moment (N·m), on each body, the root first, in that body's frame
+and about its origin. Its length is 6 · (bodies + 1).
+"""
+
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from robodyn_ros._util.arrays import Array, batch_shape, require_finite, vector_or_rows
-from robodyn_ros.errors import ArgumentError
-from robodyn_ros.model.model import Model
+from robodyn_ros._util.arrays import Array
+from robodyn_ros.dynamics.forward import forward_dynamics
+from robodyn_ros.dynamics.mechanism import Mechanism
+from robodyn_ros.dynamics.rnea import body_forces, inverse_dynamics, wrench_torque
+from robodyn_ros.dynamics.scalars import Scalar, Scalars
+from robodyn_ros.dynamics.spatial import Transform
+from robodyn_ros.dynamics.vectors import Vector
 
 
-def body_wrenches(model: Model, wrenches: Mapping[str, ArrayLike]) -> Array:
-    """Sum the wrenches on links into one wrench on each body.
+def wrench_transform(pose: Array) -> Array:
+    """Compute the 6x6 matrix that takes a wrench from a frame with this 4x4 pose to its parent."""
+    transform = Transform.from_rows(pose[:3].ravel().tolist())
+    units = body_forces(np.eye(6).ravel().tolist())
+    return np.array([list(transform.force_to_parent(unit)) for unit in units]).T
 
-    Args:
-        model: The robot.
-        wrenches: By link name, force (N) and then moment (N·m), in the link's frame and about its
-            origin. Each has shape (6,) or (N, 6).
 
-    Returns:
-        Six values for each body, the root first, in that body's frame. There are N rows of them if
-        any wrench has rows.
+def loaded_inverse_dynamics(
+    mechanism: Mechanism, q: Scalars, v: Scalars, a: Scalars, wrenches: Scalars
+) -> list[Scalar]:
+    """Compute inverse_dynamics(q, v, a) − Σ Jᵀ w, in N·m or N, length nv."""
+    needed = inverse_dynamics(mechanism, q, v, a)
+    return [x - y for x, y in zip(needed, wrench_torque(mechanism, q, wrenches), strict=True)]
 
-    Raises:
-        ArgumentError: A link is unknown, or a wrench has the wrong shape or is not finite.
-    """
-    if not isinstance(wrenches, Mapping):
-        raise ArgumentError(f'wrenches must be {{link: six-vector}}, not {type(wrenches).__name__}')
-    named = {f'wrenches[{link!r}]': value for link, value in wrenches.items()}
-    arrays = {name: vector_or_rows(name, value, 6) for name, value in named.items()}
-    total = np.zeros((*batch_shape(arrays), 6 * (len(model.tree.bodies) + 1)))
-    for link, (name, wrench) in zip(wrenches, arrays.items(), strict=True):
-        require_finite(name, wrench)
-        body, pose = model.frame(link)
-        force = wrench[..., :3] @ pose[:3, :3].T
-        moment = wrench[..., 3:] @ pose[:3, :3].T + np.cross(pose[:3, 3], force)
-        total[..., 6 * body : 6 * body + 6] += np.concatenate([force, moment], axis=-1)
-    return total
+
+def loaded_forward_dynamics(
+    mechanism: Mechanism, q: Scalars, v: Scalars, tau: Scalars, wrenches: Scalars
+) -> list[Scalar]:
+    """Compute forward_dynamics(q, v, tau + Σ Jᵀ w), in rad/s² or m/s², length nv."""
+    total = [x + y for x, y in zip(tau, wrench_torque(mechanism, q, wrenches), strict=True)]
+    return forward_dynamics(mechanism, q, v, total)
+
+
+def velocity_jump(mechanism: Mechanism, q: Scalars, impulses: Scalars) -> list[Scalar]:
+    """Compute M(q)⁻¹ Σ Jᵀ p in rad/s or m/s, for impulses p that are laid out as wrenches are."""
+    return solve_mass(mechanism, q, wrench_torque(mechanism, q, impulses))
+
+
+def solve_mass(mechanism: Mechanism, q: Scalars, tau: Scalars) -> list[Scalar]:
+    """Compute M(q)⁻¹ tau, which is the acceleration from rest without gravity or springs."""
+    weightless = replace(mechanism, gravity=Vector()).with_scaled_drives(spring=0.0)
+    return forward_dynamics(weightless, q, [0.0] * mechanism.tree.nv, tau)

@@ -4,5 +4,6 @@
 `control_flow` adds choices and loops. `python_source` and `c_source` print a program, after
 `pairing` and `fusion` have tuned it for C. `toolchain` compiles it with the help of `jobs` and
 `cache`, and `twin` checks the result. `kernel` makes it callable on arrays, through `native` or
-`interpreted`. docs/kernels.md has an example.
+`interpreted`. `forms` and `switch` let a call take dictionaries and names.
+docs/kernels.md has an example.
 """

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from robodyn_ros._util.arrays import Array, batch_shape, real_array, require_finite, vector_or_rows
 from robodyn_ros.errors import ArgumentError, BackendError, unknown
+from robodyn_ros.kernels.forms import FLAT, CallForm
 from robodyn_ros.kernels.interpreted import PythonCode
 from robodyn_ros.kernels.native import NativeCode, runtime
 from robodyn_ros.kernels.program import Program
@@ -129,9 +130,15 @@ class BoundKernel:
         """Whether it runs as compiled C."""
         return isinstance(self._code, NativeCode)
 
-    def fastest_call(self) -> Callable[..., Array]:
-        """Return a function that does the same, with the least overhead for plain vectors."""
-        return self._code.bind(self._constants, self)
+    def fastest_call(self, form: CallForm = FLAT) -> Callable[..., Array]:
+        """Return a function that does the same, with the least overhead for plain vectors.
+
+        Args:
+            form: How its last argument and its result look. Only `FLAT` always gives an array.
+        """
+        if isinstance(self._code, NativeCode):
+            return self._code.bind(self._constants, form.around(self, self.program), form)
+        return form.around(self._code.bind(self._constants, self), self.program)
 
     def __call__(self, *arguments: ArrayLike) -> Array:
         """Evaluate the kernel.
@@ -195,12 +202,12 @@ class BoundKernel:
         rows = [x if x.ndim == 2 else _repeated(x, count) for x in arrays.values()]
         outputs = np.empty((count, len(self.program.main.outputs)))
         finite = self._code.run(self._constants, rows, outputs)
-        return outputs.reshape(*batch, *self.program.shape), finite
+        return outputs.reshape((*batch, *self.program.shape)), finite
 
     def _refuse(self, arrays: dict[str, Array], result: Array) -> None:
         for name, array in arrays.items():
             require_finite(name, array)
-        row = int(np.argwhere(~np.isfinite(result))[0, 0])
+        row = int(np.argwhere(~np.isfinite(np.atleast_1d(result)))[0, 0])
         if self._explain:
             self._explain(*(array[row] if array.ndim == 2 else array for array in arrays.values()))
         raise ArgumentError(f'the result overflows: {" or ".join(arrays)} is too large')

@@ -16,6 +16,7 @@ import numpy as np
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.errors import BackendError
 from robodyn_ros.kernels.c_source import c_functions, c_source, paired_c_sources
+from robodyn_ros.kernels.forms import CallForm
 from robodyn_ros.kernels.pairing import pair_calls
 from robodyn_ros.kernels.program import Program
 from robodyn_ros.kernels.toolchain import build, warn_once
@@ -106,10 +107,13 @@ class NativeCode:
         self._wide = self._single if program.has_loop else None
         self._operations = program.size * (_USUAL_REPEATS if program.has_loop else 1)
 
-    def bind(self, constants: Array, general: Callable[..., Array]) -> Callable[..., Array]:
+    def bind(
+        self, constants: Array, general: Callable[..., Array], form: CallForm
+    ) -> Callable[..., Array]:
         """Return a fast function of plain, finite vectors, which leaves all else to `general`."""
         sizes = tuple(self._program.inputs.values())
-        return self._single.bind(constants, sizes, self._program.shape, general)
+        shape = self._program.shape
+        return self._single.bind(constants, sizes, shape, general, form.placements, form.parts)
 
     def _build(self, is_wide: bool) -> EntryPoints:
         level = '-Os' if self._program.size <= _OPTIMIZED_UP_TO else '-O0'

@@ -66,6 +66,11 @@ class Model:
         """The name of the link that carries all others, and that TF's tree starts from."""
         return next(iter(self.frames))
 
+    @cached_property
+    def mass(self) -> float:
+        """Of all links and payloads, in kg."""
+        return sum(x.mass for x in (*self.links.values(), *self.payloads.values()))
+
     def frame(self, link: str) -> Frame:
         """Look a caller's link name up in `frames`.
 

@@ -1,7 +1,7 @@
 """Check the arguments of `Robot`'s methods, and turn them into what the kernels take."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from robodyn_ros._util.arrays import (
     require_finite,
     vector_or_rows,
 )
-from robodyn_ros.errors import ArgumentError
+from robodyn_ros.errors import ArgumentError, unknown
 from robodyn_ros.model.calibration import Calibration
 from robodyn_ros.model.model import Model
 from robodyn_ros.model.poses import checked_pose, pose
@@ -91,6 +91,13 @@ def whole_number(name: str, value: int, least: int, most: int) -> int:
     if not isinstance(value, int | np.integer) or not least <= value <= most:
         raise ArgumentError(f'{name} must be a whole number from {least} to {most}, not {value!r}')
     return int(value)
+
+
+def one_of(name: str, value: str, choices: Collection[str]) -> str:
+    """Return an argument, or raise ArgumentError unless it is one of these texts."""
+    if not isinstance(value, str) or value not in choices:
+        raise ArgumentError(unknown(name, value, choices))
+    return value
 
 
 def v_indices(model: Model, prescribed: Sequence[str]) -> tuple[int, ...]:

@@ -1,26 +1,27 @@
 """`Robot`: one object for a robot's model, its dynamics and their kernels.
 
-The mathematics is in dynamics/ and simulation/. Most methods are one look-up in `_kernels` and
-one call, which checks its own arguments. That path is so short that one more Python call on it
-would show.
+The mathematics is in dynamics/ and simulation/. Most methods are one call of `_call`, which
+checks its own arguments: see calls.py. That path is so short that one more Python call on it would
+show.
 """
+
+# The kernel's name decides the type that `_call` returns, and a `cast` would be one more call.
+# mypy: warn-return-any=False
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robodyn_ros._util.arrays import Array, batch_shape, finite_array, vector_or_rows
+from robodyn_ros._util.arrays import Array, finite_array, vector_or_rows
 from robodyn_ros._util.files import PathLike
 from robodyn_ros.codegen.compiled import Kernels
 from robodyn_ros.dynamics import coriolis, manifold, regressor
-from robodyn_ros.dynamics.difference import difference
-from robodyn_ros.dynamics.wrenches import body_wrenches
-from robodyn_ros.errors import ArgumentError, Problem, SingularMassError, unknown
+from robodyn_ros.errors import ArgumentError, Problem
 from robodyn_ros.kernels.kernel import Backend, available
 from robodyn_ros.model.checks import physics_problems
 from robodyn_ros.model.drive import DRIVE_TERMS
@@ -32,7 +33,8 @@ from robodyn_ros.model.model import EARTH_GRAVITY, Model
 from robodyn_ros.model.poses import unit_vector
 from robodyn_ros.model.source import Source, read_description
 from robodyn_ros.model.tree import Span
-from robodyn_ros.robot.arguments import CalibrationSource, Wrenches, as_rows, calibrated, v_indices
+from robodyn_ros.robot.arguments import CalibrationSource, Wrenches, as_rows, calibrated
+from robodyn_ros.robot.calls import Energy, kernel_caller
 from robodyn_ros.robot.inverse_kinematics import (
     RESTARTS,
     TOLERANCE,
@@ -43,7 +45,7 @@ from robodyn_ros.robot.inverse_kinematics import (
     Links,
     Tools,
 )
-from robodyn_ros.robot.workspace import Workspace, manipulability, sample_workspace
+from robodyn_ros.robot.workspace import Workspace, sample_workspace
 from robodyn_ros.simulation.accuracy import with_error_estimate, within_tolerance
 from robodyn_ros.simulation.actuation import Actuation
 from robodyn_ros.simulation.actuators import Actuator
@@ -54,20 +56,6 @@ from robodyn_ros.simulation.stepping import TorqueFunction, torque_source
 
 _SHAPES = ((4, 4), (3,))  # Of one target.
 _Derivatives = tuple[Array, Array, Array]
-
-
-class Energy(NamedTuple):
-    """A robot's energy in J. Each field is a float, or has shape (N,) for a batch.
-
-    Attributes:
-        kinetic: Of the links, payloads and rotors.
-        potential: Of gravity and springs.
-        total: Their sum.
-    """
-
-    kinetic: Any
-    potential: Any
-    total: Any
 
 
 class Robot:
@@ -96,12 +84,22 @@ class Robot:
       a control loop starts.
     """
 
-    __slots__ = ('_backend', '_kernels', '_model', '_solvers', '_weightless_copies')
+    __slots__ = (
+        '_backend',
+        '_call',
+        '_kernels',
+        '_model',
+        '_neutral',
+        '_solvers',
+        '_weightless_copies',
+    )
 
     def __init__(self, model: Model, backend: Backend = 'auto') -> None:
         self._model = model
         self._backend: Backend = available(backend)
         self._kernels = Kernels(model, self._backend)
+        self._call = kernel_caller(model, self._kernels, self._backend)
+        self._neutral = manifold.neutral(model.tree)
         self._solvers = IkSolvers(model, self._kernels)
         self._weightless_copies: dict[tuple[str, ...], Robot] = {}
 
@@ -383,7 +381,7 @@ class Robot:
     @property
     def mass(self) -> float:
         """The mass of all links and payloads in kg, those fixed to the world included."""
-        return sum(x.mass for x in (*self._model.links.values(), *self._model.payloads.values()))
+        return self._model.mass
 
     @property
     def backend(self) -> Literal['native', 'python']:
@@ -397,9 +395,7 @@ class Robot:
 
     def neutral(self) -> Array:
         """Return the position of shape (nq,) that is zero, with each quaternion (0, 0, 0, 1)."""
-        q = np.zeros(self.nq)
-        q[[place.stop - 1 for place in self._model.tree.quaternions]] = 1.0
-        return q
+        return self._neutral.copy()
 
     def integrate(self, q: ArrayLike, v: ArrayLike) -> Array:
         """Compute the position after one second at a constant velocity.
@@ -417,11 +413,7 @@ class Robot:
         Raises:
             ArgumentError: An array has the wrong shape or is not finite.
         """
-        tree = self._model.tree
-        batch, (q, v) = as_rows(tree, q=q, v=v)
-        manifold.require_rotations(self._model, q)
-        rows = [manifold.integrate(tree, *state) for state in zip(q, v, strict=True)]
-        return np.array(rows).reshape(*batch, tree.nq)
+        return self._call('integrate', q, v)
 
     def difference(self, q0: ArrayLike, q1: ArrayLike) -> Array:
         """Compute the constant velocity that leads from q0 to q1 in one second.
@@ -439,10 +431,7 @@ class Robot:
         Raises:
             ArgumentError: An array has the wrong shape or is not finite.
         """
-        batch, (q0, q1) = as_rows(self._model.tree, q0=q0, q1=q1)
-        manifold.require_rotations(self._model, np.vstack([q0, q1]))
-        v = finite_array('the difference', difference(self._model.tree, q0, q1), (len(q0), self.nv))
-        return v.reshape(*batch, self.nv)
+        return self._call('difference', q0, q1)
 
     def inverse_dynamics(
         self, q: ArrayLike, v: ArrayLike, a: ArrayLike, wrenches: Wrenches | None = None
@@ -468,8 +457,8 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or a link is unknown.
         """
         if wrenches is None:
-            return self._kernels['inverse_dynamics'](q, v, a)
-        return self._add_wrenches(self.inverse_dynamics(q, v, a), -1.0, q, wrenches)
+            return self._call('inverse_dynamics', q, v, a)
+        return self._call('loaded_inverse_dynamics', q, v, a, wrenches)
 
     def forward_dynamics(
         self, q: ArrayLike, v: ArrayLike, tau: ArrayLike, wrenches: Wrenches | None = None
@@ -492,9 +481,9 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or a link is unknown.
             SingularMassError: A joint moves no mass. The message names it.
         """
-        if wrenches is not None:
-            tau = self._add_wrenches(vector_or_rows('tau', tau, self.nv), 1.0, q, wrenches)
-        return self._kernels['forward_dynamics'](q, v, tau)
+        if wrenches is None:
+            return self._call('forward_dynamics', q, v, tau)
+        return self._call('loaded_forward_dynamics', q, v, tau, wrenches)
 
     def hybrid_dynamics(
         self, q: ArrayLike, v: ArrayLike, a: ArrayLike, tau: ArrayLike, prescribed: Sequence[str]
@@ -518,8 +507,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or a joint is unknown.
             SingularMassError: A joint that is not prescribed moves no mass.
         """
-        both = self._kernels.hybrid(v_indices(self._model, prescribed))(q, v, a, tau)
-        return both[..., 0, :], both[..., 1, :]
+        return self._call('hybrid', prescribed, q, v, a, tau)
 
     def predicted_effort(self, q: ArrayLike, v: ArrayLike, a: ArrayLike) -> Array:
         """Compute what the driver should report as `effort` in its joint states.
@@ -563,10 +551,7 @@ class Robot:
         Raises:
             ArgumentError: An array has the wrong shape or is not finite.
         """
-        stack = self._kernels['derivatives'](q, v, a)
-        if stack.ndim > 3:
-            stack = stack.swapaxes(0, 1)
-        return stack[0], stack[1], stack[2]
+        return self._call('derivatives', q, v, a)
 
     def forward_dynamics_derivatives(
         self, q: ArrayLike, v: ArrayLike, tau: ArrayLike
@@ -612,7 +597,7 @@ class Robot:
         Raises:
             ArgumentError: An array has the wrong shape or is not finite.
         """
-        return self._kernels['regressor'](q, v, a)
+        return self._call('regressor', q, v, a)
 
     def regressor_parameters(self) -> dict[str, float]:
         """List this robot's value for each column of `torque_regressor`, in the columns' order.
@@ -638,7 +623,7 @@ class Robot:
         Raises:
             ArgumentError: An array has the wrong shape or is not finite.
         """
-        return self._kernels['mass_matrix'](q)
+        return self._call('mass_matrix', q)
 
     def inverse_mass_matrix(self, q: ArrayLike) -> Array:
         """Compute M(q)⁻¹, whose column j is the acceleration that a unit torque on joint j adds.
@@ -673,7 +658,7 @@ class Robot:
         Raises:
             ArgumentError: An array has the wrong shape or is not finite.
         """
-        return self._kernels['gravity_torque'](q)
+        return self._call('gravity_torque', q)
 
     def coriolis_matrix(self, q: ArrayLike, v: ArrayLike) -> Array:
         """Compute C(q, v), such that C v is the Coriolis and centrifugal torque.
@@ -717,8 +702,7 @@ class Robot:
         Raises:
             ArgumentError: An array has the wrong shape or is not finite.
         """
-        values = self._kernels['energy'](q, v)
-        return Energy(*(values.tolist() if values.ndim == 1 else values.T.copy()))
+        return self._call('energy', q, v)
 
     def pose(self, q: ArrayLike, link: str) -> Array:
         """Compute where a link is in the world: the forward kinematics.
@@ -734,8 +718,7 @@ class Robot:
         Raises:
             ArgumentError: An array has the wrong shape or is not finite, or a link is unknown.
         """
-        self._model.frame(link)  # Refuses an unknown link.
-        return self._kernels['pose', link](q)
+        return self._call('pose', link, q)
 
     def inverse_kinematics(
         self,
@@ -881,7 +864,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or the link or the frame
                 is unknown.
         """
-        return self._kernels[self._jacobian_kernel(link, frame), link](q)
+        return self._call('jacobian', link, frame, q)
 
     def jacobian_derivative(
         self, q: ArrayLike, v: ArrayLike, link: str, frame: str = 'world'
@@ -902,7 +885,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or the link or the frame
                 is unknown.
         """
-        return self._kernels[f'{self._jacobian_kernel(link, frame)}_rate', link](q, v)
+        return self._call('jacobian_rate', link, frame, q, v)
 
     def link_velocity(self, q: ArrayLike, v: ArrayLike, link: str, frame: str = 'world') -> Array:
         """Compute a link's velocity relative to the world, J(q) v.
@@ -921,8 +904,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or the link or the frame
                 is unknown.
         """
-        batch, (q, v) = as_rows(self._model.tree, q=q, v=v)
-        return (self.jacobian(q, link, frame) @ v[..., None]).reshape(*batch, 6)
+        return self._call('link_velocity', link, frame, q, v)
 
     def link_acceleration(
         self, q: ArrayLike, v: ArrayLike, a: ArrayLike, link: str, frame: str = 'world'
@@ -948,14 +930,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or the link or the frame
                 is unknown.
         """
-        batch, (q, v, a) = as_rows(self._model.tree, q=q, v=v, a=a)
-        jacobian = self.jacobian(q, link, frame)
-        rate = self.jacobian_derivative(q, v, link, frame)
-        acceleration = (jacobian @ a[..., None] + rate @ v[..., None])[..., 0]
-        if frame == 'local':  # The link's axes turn with it, which adds ω × velocity.
-            velocity = (jacobian @ v[..., None])[..., 0]
-            acceleration[:, :3] += np.cross(velocity[:, 3:], velocity[:, :3])
-        return finite_array('the acceleration', acceleration, (len(q), 6)).reshape(*batch, 6)
+        return self._call('link_acceleration', link, frame, q, v, a)
 
     def joint_wrench(
         self, q: ArrayLike, v: ArrayLike, a: ArrayLike, joint: str, wrenches: Wrenches | None = None
@@ -977,15 +952,7 @@ class Robot:
         Raises:
             ArgumentError: An array has the wrong shape or is not finite, or a name is unknown.
         """
-        model = self._model
-        if not isinstance(joint, str) or joint not in model.joints:
-            raise ArgumentError(unknown('joint', joint, model.joints))
-        link = model.joints[joint].child
-        applied = body_wrenches(model, {} if wrenches is None else wrenches)
-        if wrenches:  # All were checked, but only those beyond the joint load it.
-            carried = model.links_from(link)
-            applied = body_wrenches(model, {x: wrenches[x] for x in wrenches if x in carried})
-        return self._kernels['support', link](q, v, a, applied)
+        return self._call('support', joint, q, v, a, {} if wrenches is None else wrenches)
 
     def center_of_mass(self, q: ArrayLike) -> Array:
         """Compute the centre of mass of all links and payloads, those fixed to the world included.
@@ -1000,7 +967,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite.
             SingularMassError: The robot has no mass.
         """
-        return self._kernels[self._centroidal_kernel('center_of_mass')](q)
+        return self._call('center_of_mass', q)
 
     def center_of_mass_jacobian(self, q: ArrayLike) -> Array:
         """Compute the matrix that, times v, gives the velocity of `center_of_mass`.
@@ -1015,7 +982,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite.
             SingularMassError: The robot has no mass.
         """
-        return self._kernels[self._centroidal_kernel('center_of_mass_jacobian')](q)
+        return self._call('center_of_mass_jacobian', q)
 
     def momentum(self, q: ArrayLike, v: ArrayLike) -> Array:
         """Compute the centroidal momentum of the links and payloads. Rotors are left out.
@@ -1032,7 +999,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite.
             SingularMassError: The robot has no mass.
         """
-        return self._kernels[self._centroidal_kernel('momentum')](q, v)
+        return self._call('momentum', q, v)
 
     def manipulability(self, q: ArrayLike, link: str, motion: str = 'all') -> Any:
         """Compute Yoshikawa's manipulability, which falls to zero at a singularity.
@@ -1051,7 +1018,7 @@ class Robot:
         Raises:
             ArgumentError: q has the wrong shape or is not finite, or a name is unknown.
         """
-        return manipulability(self.jacobian(q, link), motion)
+        return self._call('manipulability', link, motion, q)
 
     def effective_mass(self, q: ArrayLike, link: str, direction: ArrayLike) -> Any:
         """Compute the mass that is felt when a link's origin is pushed or struck.
@@ -1072,9 +1039,8 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or a link is unknown.
             SingularMassError: A joint moves no mass. The message names it.
         """
-        torque = unit_vector('direction', direction) @ self.jacobian(q, link)[..., :3, :]
         with np.errstate(divide='ignore', over='ignore'):
-            return 1.0 / np.abs((torque * self._solve_mass(q, torque)).sum(axis=-1))
+            return 1.0 / abs(self._call('mobility', link, q, unit_vector('direction', direction)))
 
     def velocity_jump(self, q: ArrayLike, impulses: Wrenches) -> Array:
         """Compute how an impact changes the joint velocities: Δv = M(q)⁻¹ Σ Jᵀ p.
@@ -1091,8 +1057,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or a link is unknown.
             SingularMassError: A joint moves no mass. The message names it.
         """
-        on_joints = self._kernels['wrench_torque'](q, body_wrenches(self._model, impulses))
-        return self._solve_mass(q, on_joints)
+        return self._call('velocity_jump', q, impulses)
 
     def simulate(
         self,
@@ -1205,22 +1170,3 @@ class Robot:
     def _solve_mass(self, q: ArrayLike, tau: Array) -> Array:
         """M(q)⁻¹ tau, which is the acceleration from rest without gravity or springs."""
         return self._weightless('spring').forward_dynamics(q, np.zeros(self.nv), tau)
-
-    def _add_wrenches(self, tau: Array, sign: float, q: ArrayLike, wrenches: Wrenches) -> Array:
-        """tau + sign · Σ Jᵀ w."""
-        external = self._kernels['wrench_torque'](q, body_wrenches(self._model, wrenches))
-        batch_shape({'the motion': tau, 'wrenches': external})
-        return tau + sign * external
-
-    def _jacobian_kernel(self, link: str, frame: str) -> str:
-        """Check both names, and return the kernel's, which is that of the frame."""
-        if frame not in ('world', 'local'):
-            raise ArgumentError(unknown('frame', frame, ('world', 'local')))
-        self._model.frame(link)
-        return frame
-
-    def _centroidal_kernel(self, name: str) -> str:
-        """Return the kernel's name. Before its first use, check that the robot has mass."""
-        if name not in self._kernels and self.mass == 0.0:
-            raise SingularMassError('the robot has no mass, so it has no centre of mass')
-        return name

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from robodyn_ros._util.arrays import Array, finite_array
-from robodyn_ros.errors import ArgumentError, unknown
-from robodyn_ros.robot.arguments import tool_pose, whole_number
+from robodyn_ros.dynamics.mobility import JACOBIAN_ROWS, singular_value_product
+from robodyn_ros.robot.arguments import one_of, tool_pose, whole_number
 from robodyn_ros.robot.chains import Chains
 from robodyn_ros.robot.sizing import bearable_masses
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from robodyn_ros.robot import Robot
 
 MOST_SAMPLES = 1_000_000
-JACOBIAN_ROWS = {'all': slice(6), 'linear': slice(3), 'angular': slice(3, 6)}
 _ROWS_AT_ONCE = 20_000
 
 
@@ -40,25 +39,6 @@ class Workspace(NamedTuple):
     payload: Array
 
 
-def manipulability(jacobian: Array, motion: str) -> Any:
-    """Compute the product of the singular values of some of a Jacobian's rows.
-
-    Args:
-        jacobian: Shape (6, nv) or (N, 6, nv).
-        motion: A key of `JACOBIAN_ROWS`.
-
-    Returns:
-        A float, or shape (N,). It is zero if nv is.
-
-    Raises:
-        ArgumentError: The motion is unknown.
-    """
-    if not isinstance(motion, str) or motion not in JACOBIAN_ROWS:
-        raise ArgumentError(unknown('motion', motion, JACOBIAN_ROWS))
-    values = np.linalg.svd(jacobian[..., JACOBIAN_ROWS[motion], :], compute_uv=False)
-    return values.prod(axis=-1, initial=1.0 if jacobian.shape[-1] else 0.0)
-
-
 def sample_workspace(
     robot: Robot,
     link: str,
@@ -71,6 +51,7 @@ def sample_workspace(
     """Compute `Robot.workspace`, which describes the arguments."""
     chains = Chains(robot.model, [link])
     samples = whole_number('samples', samples, 1, MOST_SAMPLES)
+    counted = JACOBIAN_ROWS[one_of('motion', motion, JACOBIAN_ROWS)]
     point = tool_pose(tool)[:3, 3]
     others = chains.home if q is None else finite_array('q', q, (robot.nq,))
     drawn = chains.sample(others, samples, whole_number('seed', seed, 0, 2**64))
@@ -85,7 +66,9 @@ def sample_workspace(
         offsets = poses[:, :3, :3] @ point
         jacobian = robot.jacobian(rows, link)
         jacobian[:, :3] += np.cross(jacobian[:, 3:], offsets[:, :, None], axis=1)
-        dexterity = manipulability(jacobian, motion)
+        dexterity = np.full(
+            len(rows), singular_value_product(list(np.moveaxis(jacobian, 0, 2)[counted]))
+        )
         masses = bearable_masses(robot, (rows, rest, rest), link, point)
         parts.append((poses[:, :3, 3] + offsets, dexterity, masses.min(axis=1, initial=math.inf)))
     return Workspace(drawn, *map(np.concatenate, zip(*parts, strict=True)))

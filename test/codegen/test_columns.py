@@ -24,7 +24,7 @@ def test_columns_equal_the_whole_kernels(monkeypatch, backend, floating_base):
     single = deep.mass_matrix(q[0])
     assert_close(single, mass[0])
     assert (single == single.T).all()
-    assert ('mass_matrix', None) not in deep._kernels._bound
+    assert ('mass_matrix',) not in deep._kernels._bound
     with pytest.raises(RobodynError, match=r'^q must have shape'):
         deep.mass_matrix([0.0])
 
