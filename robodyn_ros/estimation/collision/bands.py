@@ -23,13 +23,13 @@ import numpy as np
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.scalars import Scalar, Scalars, magnitude, maximum, minimum
 from robodyn_ros.estimation.collision.gears import Allowances, held_friction
-from robodyn_ros.estimation.collision.jointwise import OneRow, jointwise
 from robodyn_ros.estimation.collision.observer import (
     PUSH_RATE,
     JointSample,
     MomentumObserver,
     ObserverState,
 )
+from robodyn_ros.kernels.jointwise import OneRow, jointwise
 from robodyn_ros.model.joints import BANDS
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.axes import joint_unit, joint_units
@@ -93,9 +93,12 @@ class Bands:
             units = [[joint_unit(drive)] for drive in drives]
             self._coupling = ratios / units, (shares / shares.sum(axis=0)).T
         own_share = np.full(robot.nv, 0.0 if self._coupling else 1.0)
-        self._advance = jointwise(robot, _advance, (own_share, joint_units(robot) ** -2), shared=1)
+        constants = (own_share, joint_units(robot) ** -2)
+        self._advance = jointwise(_advance, robot.nv, robot.backend, constants, shared=1)
 
-    def advance(self, observer: MomentumObserver, before: Array, after: Array, step: float) -> None:
+    def advance(
+        self, observer: MomentumObserver, before: Scalars, after: Scalars, step: float
+    ) -> None:
         """Take in the step between two samples.
 
         Args:
@@ -107,7 +110,7 @@ class Bands:
         stiction = self._zeros
         if self._coupling is not None:
             ratios, shares = self._coupling
-            first, last = (ratios @ sample.reshape(3, -1)[1] for sample in (before, after))
+            first, last = (ratios @ np.reshape(sample, (3, -1))[1] for sample in (before, after))
             stiction = shares @ _stiction(np.maximum(first * last, 0.0))
         decay = [math.exp(-PUSH_RATE * step)]
         gears = observer.gears.row('allowances') if observer.gears else self._no_allowances

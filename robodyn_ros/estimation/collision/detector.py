@@ -20,7 +20,7 @@ import numpy as np
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.scalars import Scalars, maximum, minimum
 from robodyn_ros.estimation.collision.bands import JOLT, UNLEARNED, Bands, BandSignals
-from robodyn_ros.estimation.collision.jointwise import OneRow, jointwise
+from robodyn_ros.kernels.jointwise import OneRow, jointwise
 from robodyn_ros.model.joints import BANDS, Joint
 from robodyn_ros.robot import Robot
 
@@ -98,14 +98,16 @@ class Detector:
         self.untuned = [joint.name for joint in joints if not joint.thresholds]
         table = [[_coefficients(joint, band) for joint in joints] for band in BANDS]
         self._coefficients = np.swapaxes(table, 1, 2).copy()  # By band, feature and joint.
-        self._levels = jointwise(robot, _level, self._coefficients)
+        self._levels = jointwise(_level, robot.nv, robot.backend, self._coefficients)
         self._waits = np.array([joint.wait for joint in joints])
         self._has_wait = bool(self._waits.any())
         if not self._has_wait:
             self._waiting = None
         calm = self._coefficients.copy()
         calm[:, JOLT] = 0.0
-        self._calm_levels = jointwise(robot, _level, calm) if self._has_wait else self._levels
+        self._calm_levels = self._levels
+        if self._has_wait:
+            self._calm_levels = jointwise(_level, robot.nv, robot.backend, calm)
         depths = robot.model.tree.depths
         self._depths = [depths[robot.model.frames[joint.child].body] for joint in joints]
 

@@ -27,7 +27,7 @@ from robodyn_ros.dynamics.kinematics import combine
 from robodyn_ros.dynamics.mechanism import Mechanism, pack, parameter_count
 from robodyn_ros.dynamics.rnea import inertial_torque
 from robodyn_ros.dynamics.scalars import Scalar, Scalars, clip, magnitude, maximum, minimum, sin
-from robodyn_ros.estimation.collision.jointwise import row_slices
+from robodyn_ros.kernels.jointwise import row_slices
 from robodyn_ros.kernels.kernel import BoundKernel, Kernel, like
 from robodyn_ros.kernels.program import trace
 from robodyn_ros.model.drive import DRIVE_TERMS, Drive
@@ -133,7 +133,7 @@ class GearWatch:
         return self._table[self._rows[name]]
 
     def advance(
-        self, timing: Scalars, before: Array, after: Array, middle: Array, *torques: Array
+        self, timing: Scalars, before: Scalars, after: Scalars, middle: Array, *torques: Array
     ) -> Array:
         """Take in the step between two samples, and return the corrected torque over it.
 

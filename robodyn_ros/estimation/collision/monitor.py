@@ -6,6 +6,7 @@ from dataclasses import replace
 from enum import IntEnum
 from itertools import compress
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -83,7 +84,8 @@ class CollisionMonitor:
         self._observer = MomentumObserver(robot, measured_terms, effort_cutoff)
         self._detector = Detector(robot)
         self._wrenches: dict[str, WrenchEstimator] = {}
-        self._sample, self._spare = np.zeros((2, 3, robot.nv))
+        self._absent = [math.nan] * robot.nv
+        self._sample = [0.0] * (len(_FIELDS) * robot.nv)
         self._stamp: float | None = None
         self._usual_step = 0.0
         self._repeats = 0
@@ -110,7 +112,8 @@ class CollisionMonitor:
         Raises:
             ArgumentError: A vector is neither empty nor as long as the robot has joints.
         """
-        if not self._load(stamp, (position, velocity, effort)):
+        after = self._load(stamp, (position, velocity, effort))
+        if after is None:
             return False
         # Whole microseconds are all that an epoch stamp holds.
         step = math.inf if self._stamp is None else round((stamp - self._stamp) * 1e6) / 1e6
@@ -120,7 +123,8 @@ class CollisionMonitor:
             if self._repeats >= _MOST_REPEATS:
                 self.interrupt("the joint states' stamps do not advance")
             return False
-        self._sample, self._spare = self._spare, self._sample
+        before = self._sample
+        self._sample = after
         self._stamp = float(stamp)
         self._repeats = 0
         if abs(step) > gap:
@@ -133,8 +137,6 @@ class CollisionMonitor:
         observer = self._observer
         weight = min(step, _HEAVIEST_STEP * self._usual_step) if observer.age >= SETTLING else step
         self._usual_step += max(0.02, weight / (observer.age + weight)) * (step - self._usual_step)
-        before = self._spare.ravel()
-        after = self._sample.ravel()
         observer.advance(before, after, step, weight)
         if self._fault:
             return False
@@ -185,12 +187,13 @@ class CollisionMonitor:
     @property
     def external_torque(self) -> Array:
         """The joint torque Jᵀw of a contact: the model's minus the measured one, 30 ms late."""
-        return np.array(self._observer.row('external'))
+        return self._observer.row('external').copy()
 
     @property
     def predicted_effort(self) -> Array:
         """What the driver should report without contact, in the driver's unit."""
-        return self._observer.predicted_effort(self._sample[0], self._sample[1])
+        position, velocity, _ = np.reshape(self._sample, (len(_FIELDS), -1))
+        return self._observer.predicted_effort(position, velocity)
 
     @property
     def friction_drift(self) -> Array:
@@ -216,8 +219,8 @@ class CollisionMonitor:
         if link not in self._wrenches:
             self._wrenches[link] = WrenchEstimator(self._robot, link)
         # The torque is filtered, so it belongs to where the arm was a moment ago.
-        position = self._sample[0] - LAG * self._sample[1]
-        return self._wrenches[link](position, self._observer.row('external'))
+        position, velocity, _ = np.reshape(self._sample, (len(_FIELDS), -1))
+        return self._wrenches[link](position - LAG * velocity, self._observer.row('external'))
 
     @property
     def thresholds(self) -> Array:
@@ -301,33 +304,36 @@ class CollisionMonitor:
         self._robot = robot
         self._wrenches.clear()
 
-    def _load(self, stamp: float, vectors: tuple[ArrayLike | None, ...]) -> bool:
-        """Copy a sample to the spare buffer, and return whether its motion can be followed."""
-        sample = self._spare
-        for row, values in enumerate(vectors):
-            count = 0 if values is None else len(values)  # type: ignore[arg-type]
-            if count not in (0, sample.shape[1]):
-                raise ArgumentError(f'{_FIELDS[row]} has {count} values, not {sample.shape[1]}')
-            sample[row] = values if count else math.nan
+    def _load(self, stamp: float, vectors: tuple[Any, ...]) -> list[float] | None:
+        """Return the table of `JointSample`, or None if the motion cannot be followed."""
+        joints = len(self._absent)
+        sample: list[float] = []
+        for values in vectors:
+            count = 0 if values is None else len(values)
+            if count and count != joints:
+                field = _FIELDS[len(sample) // joints]
+                raise ArgumentError(f'{field} has {count} values, not {joints}')
+            sample += map(float, values) if count else self._absent
         if not abs(stamp) < 1e100:
             self.interrupt('the joint states have no stamp')
-            return False
+            return None
         fault = None
-        # Squares overflow for garbage that is finite, but would overflow in the dynamics.
-        if not np.vdot(sample, sample) < 1e100:
-            missing = ~(np.abs(sample) < 1e40)
+        # Garbage may be finite, and still overflow in the dynamics.
+        if not math.hypot(*sample) < 1e50:
+            missing = ~(np.abs(sample) < 1e40).reshape(-1, joints)
             row = int(missing.any(axis=1).argmax())
             names = listing(compress(self._robot.joint_names, missing[row]))
             fault = f'the joint states have no {_FIELDS[row]} for {names}'
             if _FIELDS[row] != 'effort':
                 self.interrupt(fault)
-                return False
-            sample[row] = 0.0  # The motion is still followed, for `predicted_effort`.
+                return None
+            # The motion is still followed, for `predicted_effort`.
+            sample[-joints:] = [0.0] * joints
         if fault != self._effort_fault:
             self._effort_fault = fault
             self._stamp = None
             self.interrupt(fault)
-        return True
+        return sample
 
 
 def _same_load(a: Model, b: Model) -> bool:

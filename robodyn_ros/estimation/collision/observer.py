@@ -23,8 +23,8 @@ import numpy as np
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.estimation.collision.gears import GearWatch, needs_watching
-from robodyn_ros.estimation.collision.jointwise import OneRow, jointwise, row_slices
 from robodyn_ros.estimation.collision.load_changes import LoadChanges
+from robodyn_ros.kernels.jointwise import OneRow, jointwise, row_slices
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.terms import TERMS, Terms
 
@@ -170,7 +170,7 @@ class MomentumObserver:
         self.gears = (
             GearWatch(robot, self.terms, self.gears) if needs_watching(robot.model) else None
         )
-        self._midpoint = jointwise(robot, _midpoint, shared=1)
+        self._midpoint = jointwise(_midpoint, robot.nv, robot.backend, shared=1)
         self.set_tare(self.tare)
         given = self._effort_cutoff
         cutoffs = [joint.effort_cutoff if given is None else given for joint in joints]
@@ -186,9 +186,10 @@ class MomentumObserver:
         self._outputs()[:] -= tare - self.tare
         self.tare = tare
         bias = self._offset / self._scale - tare
-        self._filter = jointwise(self._robot, _filter, (self._scale, bias), shared=3)
+        robot = self._robot
+        self._filter = jointwise(_filter, robot.nv, robot.backend, (self._scale, bias), shared=3)
 
-    def advance(self, before: Array, after: Array, step: float, weight: float) -> None:
+    def advance(self, before: Scalars, after: Scalars, step: float, weight: float) -> None:
         """Take in the step between two samples.
 
         Args:

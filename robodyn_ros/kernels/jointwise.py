@@ -5,23 +5,21 @@ joint. The named tuple is its layout, and also holds one joint's column.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, get_type_hints
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from robodyn_ros._util.arrays import Array
-from robodyn_ros.dynamics.scalars import Scalar, Scalars
-from robodyn_ros.kernels.kernel import BoundKernel, Kernel, like
+from robodyn_ros.kernels.kernel import Backend, BoundKernel, Kernel, like
 from robodyn_ros.kernels.program import trace
-from robodyn_ros.robot import Robot
 
 
 class OneRow(NamedTuple):
     """The layout of a plain vector, with one value for each joint."""
 
-    value: Scalar
+    value: float
 
 
 def row_slices(fields: tuple[str, ...], joints: int) -> dict[str, slice]:
@@ -35,14 +33,19 @@ def row_slices(fields: tuple[str, ...], joints: int) -> dict[str, slice]:
 
 
 def jointwise(
-    robot: Robot, function: Callable[..., Scalars], constants: ArrayLike = (), shared: int = 0
+    function: Callable[..., Sequence[float]],
+    joints: int,
+    backend: Backend,
+    constants: ArrayLike = (),
+    shared: int = 0,
 ) -> Callable[..., Array]:
     """Turn a function of one joint's scalars into a kernel over all joints.
 
     Args:
-        robot: Gives the number of joints and the backend.
         function: Called as function(constants, shared values, *columns) for one joint. The
             annotations of its columns and of its result are the layouts of the tables.
+        joints: The number of columns.
+        backend: That of the robot which the kernel serves.
         constants: What stays the same from call to call, with the joints along the last axis.
         shared: How many values of each call are common to all joints, such as the time step.
 
@@ -50,15 +53,17 @@ def jointwise(
         kernel(shared values, *tables), which returns the result's table.
     """
     values = np.ravel(constants).tolist()
-    kernel = _kernel(function, robot.nv, len(values), shared)
-    return BoundKernel(kernel, values, like(robot.backend)).fastest_call()
+    kernel = _kernel(function, joints, len(values), shared)
+    return BoundKernel(kernel, values, like(backend)).fastest_call()
 
 
 @functools.lru_cache(maxsize=32)
-def _kernel(function: Callable[..., Scalars], joints: int, constants: int, shared: int) -> Kernel:
+def _kernel(
+    function: Callable[..., Sequence[float]], joints: int, constants: int, shared: int
+) -> Kernel:
     _, _, *layouts, result = get_type_hints(function).values()
 
-    def apply(fixed: Scalars, common: Scalars, *tables: Scalars) -> Scalars:
+    def apply(fixed: list[float], common: list[float], *tables: list[float]) -> list[float]:
         columns = []
         for j in range(joints):
             own = (layout(*table[j::joints]) for layout, table in zip(layouts, tables, strict=True))
