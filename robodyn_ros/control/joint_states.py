@@ -3,16 +3,17 @@
 import copy
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from itertools import repeat
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from robodyn_ros._util.arrays import LARGEST, why_unusable
 from robodyn_ros.control.arm import Arm, Vector
 from robodyn_ros.estimation.velocity import next_velocity
+from robodyn_ros.kernels.jointwise import row_slices
 
 # Old stamps that advance for this many seconds come from a restarted driver, not from a delay.
 _RESTART = 2.0
+_MOST_ROUTES = 32
 
 
 class JointStateMessage(NamedTuple):
@@ -29,9 +30,10 @@ class JointStateMessage(NamedTuple):
         count = len(self.names)
         if len(self.position) != count:
             return f'wrong length: {count} names, but {len(self.position)} positions'
-        for kind, values in (('velocities', self.velocity), ('efforts', self.effort)):
-            if len(values) not in (0, count):
-                return f'wrong length: {count} names, but {len(values)} {kind}'
+        if self.velocity and len(self.velocity) != count:
+            return f'wrong length: {count} names, but {len(self.velocity)} velocities'
+        if self.effort and len(self.effort) != count:
+            return f'wrong length: {count} names, but {len(self.effort)} efforts'
         return None
 
 
@@ -58,64 +60,92 @@ class ArmState(NamedTuple):
         return self.position[: len(self.velocity)]
 
 
-@dataclass(slots=True)
-class _Measured:
-    turns: bool
+def picker(indices: Sequence[int]) -> Callable[[Sequence[Any]], Sequence[Any]]:
+    """Return a function that picks the items at `indices` from a sequence, in one call."""
+    if len(indices) > 1:
+        return itemgetter(*indices)
+    return itemgetter(slice(indices[0], indices[0] + 1) if indices else slice(0))
+
+
+class _Measured(NamedTuple):
+    """The latest of one joint. The tracker's table has a row for each field."""
+
     position: float
     velocity: float = 0.0
     effort: float = math.nan
     stamp: int = 0
     arrival: float = -math.inf
-    old_stamp: int = 0
-    old_since: float = math.inf
-    """When the present run of old but advancing stamps began."""
-
-    def accepts(self, stamp: int, arrival: float, timeout: float) -> bool:
-        """For a stamp that does not advance: whether its source has started anew."""
-        if stamp * 1e-9 <= arrival + timeout < self.stamp * 1e-9:
-            return True  # The last stamp lay in the future, and must not block all after it.
-        if stamp <= self.old_stamp or self.old_since == math.inf:
-            self.old_since = arrival
-        self.old_stamp = stamp
-        return arrival - self.old_since >= _RESTART
 
     def estimate_velocity(
-        self, position: float, stamp: int, arrival: float, timeout: float
+        self, position: float, stamp: int, arrival: float, timeout: float, turns: bool
     ) -> float:
         """From the step to this new sample, for a driver that sends none."""
         elapsed = (stamp - self.stamp) * 1e-9 if stamp and self.stamp else arrival - self.arrival
         if elapsed < 0.0 or arrival - self.arrival > timeout:
             return 0.0
         moved = position - self.position
-        if self.turns:
+        if turns:
             moved = math.remainder(moved, math.tau)
         return next_velocity(self.velocity, moved, elapsed)
 
 
+class _Route:
+    """Where the values of a message with these `names` go in a table of these `joints`.
+
+    Attributes:
+        joints: The names that the table has.
+        has_repeats: Whether one of them comes twice.
+        stamps: Picks their stamps from a table.
+        merge: Picks the new table from the old one, followed by the message's three lists, its
+            stamp and its arrival.
+    """
+
+    def __init__(self, names: Sequence[str], joints: Sequence[str]) -> None:
+        self.joints = frozenset(names).intersection(joints)
+        self.has_repeats = sum(map(names.count, self.joints)) > len(self.joints)
+        self.no_efforts = (math.nan,) * len(names)
+        size = len(_Measured._fields) * len(joints)
+        after_lists = size + 3 * len(names)
+        sources = list(range(size))
+        stamps = []
+        for index, name in enumerate(joints):
+            if name in self.joints:
+                in_lists = range(size + names.index(name), after_lists, len(names))
+                sources[index :: len(joints)] = [*in_lists, after_lists, after_lists + 1]
+                stamps.append(_Measured._fields.index('stamp') * len(joints) + index)
+        self.stamps = picker(stamps)
+        self.merge = picker(sources)
+
+
 class StateTracker:
-    """Only the joints in use decide whether the state is complete, and how old it is."""
+    """Only the joints in use decide whether the state is complete, and how old it is.
+
+    Attributes:
+        state: The latest, however old. None until every joint in use has been seen.
+    """
 
     def __init__(self, arm: Arm) -> None:
-        self._joints = {
-            joint.name: _Measured(joint.kind != 'prismatic', joint.home)
-            for joint in arm.robot.model.coordinate_joints()
-        }
-        self._names = arm.names
-        self._all = list(self._joints.values())
-        self._used = self._all[: len(arm.names)]
-        self._unseen = set(arm.names)
-        self._waiting = set(arm.names)
+        joints = arm.robot.model.coordinate_joints()
         self.state: ArmState | None = None
-        """The latest, however old. None until every joint in use has been seen."""
+        self._names = [joint.name for joint in joints]
+        self._turning = {joint.name for joint in joints if joint.kind != 'prismatic'}
+        self._used = self._unseen = self._waiting = frozenset(arm.names)
+        self._routes: dict[tuple[str, ...], _Route] = {}
+        # For each joint with a run of old but advancing stamps: the last one, and the run's start.
+        self._old_runs: dict[str, tuple[int, float]] = {}
+        # The table is replaced, and never changed in place.
+        self._table: list[Any] = []
+        self._store([_Measured(joint.home) for joint in joints])
+        self._rows = rows = row_slices(_Measured._fields, len(joints))
+        used = {name: slice(row.start, row.start + len(arm.names)) for name, row in rows.items()}
+        self._state_parts = itemgetter(
+            used['stamp'], used['arrival'], rows['position'], used['velocity'], used['effort']
+        )
 
     def copy(self) -> 'StateTracker':
         """One that goes on by itself from here."""
         other = copy.copy(self)
-        other._joints = {name: replace(joint) for name, joint in self._joints.items()}
-        other._all = list(other._joints.values())
-        other._used = other._all[: len(self._names)]
-        other._unseen = set(self._unseen)
-        other._waiting = set(self._waiting)
+        other._old_runs = dict(self._old_runs)
         return other
 
     def agrees_with(self, other: 'StateTracker') -> bool:
@@ -139,70 +169,112 @@ class StateTracker:
             Whether it completes a sample, in which every joint in use is new.
         """
         stamp, names, positions, velocities, efforts = message
-        taken = []
-        has_old_stamp = False
-        for name, position, velocity, effort in zip(
-            names,
-            positions,
-            velocities or repeat(math.nan),
-            efforts or repeat(math.nan),
-            strict=False,
+        route = self._route(names)
+        if not route.joints:
+            return False
+        if (
+            not (velocities and math.hypot(*positions, *velocities, *efforts) <= LARGEST)
+            or (stamp and stamp <= max(route.stamps(self._table)))
+            or route.has_repeats
+            or self._old_runs
         ):
-            joint = self._joints.get(name)
-            if joint is None:
+            names, positions, velocities, efforts = self._usable(message, arrival, timeout, drop)
+            if not names:
+                return False
+            route = self._route(names)
+        efforts = efforts or route.no_efforts
+        merged = route.merge([*self._table, *positions, *velocities, *efforts, stamp, arrival])
+        self._table = list(merged)
+        if self._unseen:
+            self._unseen -= route.joints
+        if not self._unseen:
+            stamps, arrivals, position, velocity, effort = self._state_parts(self._table)
+            self.state = ArmState(max(stamps), min(arrivals), position, velocity, effort)
+        is_complete = self._waiting <= route.joints
+        self._waiting = self._used if is_complete else self._waiting - route.joints
+        return is_complete
+
+    def _route(self, names: Sequence[str]) -> _Route:
+        key = tuple(names)
+        if (route := self._routes.get(key)) is None:
+            if len(self._routes) >= _MOST_ROUTES:
+                self._routes.clear()
+            route = self._routes[key] = _Route(key, self._names)
+        return route
+
+    def _usable(
+        self,
+        message: JointStateMessage,
+        arrival: float,
+        timeout: float,
+        drop: Callable[[str], None],
+    ) -> Sequence[Sequence[Any]]:
+        """The four lists of the joints that can be taken, with what they lack filled in."""
+        stamp, names, positions, velocities, efforts = message
+        absent = [math.nan] * len(names)
+        known = self._load()
+        usable: dict[str, tuple[str, float, float, float]] = {}
+        has_old_stamp = False
+        entries = zip(names, positions, velocities or absent, efforts or absent, strict=True)
+        for name, position, velocity, effort in entries:
+            last = known.get(name)
+            if last is None:
                 continue
-            if not abs(position) <= LARGEST:
+            if name in usable:
+                drop(f'it names {name!r} twice')
+            elif not abs(position) <= LARGEST:
                 drop(f'the position of {name!r} is {why_unusable(position)}')
-            elif stamp and stamp <= joint.stamp and not joint.accepts(stamp, arrival, timeout):
+            elif (
+                stamp
+                and stamp <= last.stamp
+                and not self._restarts(name, last.stamp, stamp, arrival, timeout)
+            ):
                 has_old_stamp = True
             else:
                 if not abs(velocity) <= LARGEST:
-                    velocity = joint.estimate_velocity(position, stamp, arrival, timeout)
-                joint.position = position
-                joint.velocity = velocity
-                joint.effort = effort if abs(effort) <= LARGEST else math.nan
-                joint.stamp = stamp
-                joint.arrival = arrival
-                joint.old_since = math.inf
-                taken.append(name)
+                    turns = name in self._turning
+                    velocity = last.estimate_velocity(position, stamp, arrival, timeout, turns)
+                if not abs(effort) <= LARGEST:
+                    effort = math.nan
+                usable[name] = (name, position, velocity, effort)
+                self._old_runs.pop(name, None)
         if has_old_stamp:
             drop('its stamp does not advance')
-        return self._assemble(taken) if taken else False
+        return list(zip(*usable.values(), strict=True)) or [()] * 4
 
-    def _assemble(self, taken: list[str]) -> bool:
-        self._unseen.difference_update(taken)
-        if not self._unseen:
-            used = self._used
-            self.state = ArmState(
-                max([joint.stamp for joint in used]),
-                min([joint.arrival for joint in used]),
-                [joint.position for joint in self._all],
-                [joint.velocity for joint in used],
-                [joint.effort for joint in used],
-            )
-        self._waiting.difference_update(taken)
-        if self._waiting:
-            return False
-        self._waiting.update(self._names)
-        return True
+    def _restarts(self, name: str, last: int, stamp: int, arrival: float, timeout: float) -> bool:
+        """Note a stamp that is not after the `last`, and say whether its source has begun anew."""
+        if stamp * 1e-9 <= arrival + timeout < last * 1e-9:
+            return True  # The last stamp lay in the future, and must not block all after it.
+        before, since = self._old_runs.get(name, (stamp, arrival))
+        if stamp <= before:
+            since = arrival
+        self._old_runs[name] = (stamp, since)
+        return arrival - since >= _RESTART
+
+    def _load(self) -> dict[str, _Measured]:
+        joints = map(_Measured, *(self._table[row] for row in self._rows.values()))
+        return dict(zip(self._names, joints, strict=True))
+
+    def _store(self, joints: Sequence[_Measured]) -> None:
+        self._table = [value for row in zip(*joints, strict=True) for value in row]
 
     def forget_times(self) -> None:
         """After the clock jumped back."""
         self.expire()
-        for joint in self._all:
-            joint.stamp = 0
+        self._store([joint._replace(stamp=0) for joint in self._load().values()])
 
     def expire(self) -> None:
         """Keep the pose, but as stale under any timeout."""
-        for joint in self._all:
-            joint.arrival = -math.inf
+        self._store([joint._replace(arrival=-math.inf) for joint in self._load().values()])
         if self.state:
             self.state = self.state._replace(arrival=-math.inf)
 
     def awaited(self, now: float, timeout: float) -> list[str]:
         """The joints in use that nothing was heard of for `timeout` seconds."""
-        return [name for name in self._names if now - self._joints[name].arrival > timeout]
+        joints = self._load().items()
+        return [name for name, j in joints if name in self._used and now - j.arrival > timeout]
 
     def positions(self) -> dict[str, float]:
         """Where each joint was last seen, or else its home."""
-        return {name: joint.position for name, joint in self._joints.items()}
+        return dict(zip(self._names, self._table, strict=False))
