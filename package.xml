@@ -16,6 +16,7 @@
   <depend>trajectory_msgs</depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
 
+  <exec_depend>action_msgs</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>python3-bs4</exec_depend>

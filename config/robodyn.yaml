@@ -72,7 +72,8 @@
       controller_manager: controller_manager
 
     collision:
-      # On a contact: only report it, or float until ~/reset_collision. (report, float)
+      # On a contact: only report it, or stop or float until ~/reset_collision. (report, stop,
+      # float)
       reaction: report
       # While floating. Empty or zero: commands.kd, or else 10/s × the inertia.
       # damping: []

@@ -138,6 +138,7 @@ bool ControlLoop::offer_command(const std::vector<double>& efforts) {
 bool ControlLoop::offer_heartbeat(std::string_view text) {
   for (const auto& [word, request] : {std::pair{std::string_view("idle "), Request::kIdle},
                                       {"command ", Request::kCommand},
+                                      {"stop ", Request::kStop},
                                       {"float ", Request::kFloat}}) {
     if (text.substr(0, word.size()) != word) continue;
     Heartbeat heartbeat{request};
@@ -295,6 +296,15 @@ void ControlLoop::give_way() {
   }
 }
 
+/// A joint that something has stopped short is held there, so that it does not press on.
+void ControlLoop::let_up() {
+  for (std::size_t i = 0; i < count_; ++i) {
+    const double error = joints()[i].difference(state()[i].position, brake_.target(i).position);
+    const double back = -brake_.travel(i);
+    brake_.shift(i, std::clamp(error, std::min(back, 0.0), std::max(back, 0.0)));
+  }
+}
+
 void ControlLoop::choose_mode() {
   if (const auto joint = readings_.first_faulty()) {
     enter_fault({Cause::kBadState, *joint});
@@ -324,6 +334,7 @@ void ControlLoop::choose_while_held() {
   if (is_new_goal) halt_ = Halt::kNone;
   // After a cancel the reference stays where the arm was, and going there would be a rebound.
   const bool is_ready = is_at_rest && halt_ != Halt::kCancel;
+  if (is_at_rest && status_.mode == Mode::kBraking && status_.cause == Cause::kCollision) let_up();
   status_.mode = is_at_rest ? Mode::kHolding : Mode::kBraking;
   if ((is_ready || is_new_goal) && can_engage()) {
     engage();
@@ -356,6 +367,8 @@ void ControlLoop::aim() {
 std::optional<ControlLoop::Fault> ControlLoop::reason_to_stop() const {
   const bool is_node_alive = status_.node == NodeLink::kAlive;
   const Request request = heartbeats_.current().request;
+  // A collision that was never reset outlasts the node.
+  if (request == Request::kStop) return Fault{Cause::kCollision};
   for (std::size_t i = 0; i < count_; ++i) {
     if (std::abs(state()[i].velocity) > joints()[i].speed) return Fault{Cause::kSpeed, i};
   }
@@ -364,7 +377,6 @@ std::optional<ControlLoop::Fault> ControlLoop::reason_to_stop() const {
     if (command_age_ > options_.command_timeout) return Fault{Cause::kCommandTimeout};
     return std::nullopt;
   }
-  // A collision that was never reset outlasts the node.
   if (!is_node_alive && (options_.hold_without_node || request == Request::kFloat)) {
     return Fault{Cause::kNodeLost};
   }
@@ -413,7 +425,8 @@ void ControlLoop::engage() {
 
 void ControlLoop::hold(Fault fault) {
   // The node's reference runs on, so its commands count again only once it is enabled anew.
-  if (status_.mode == Mode::kCommanded && fault.cause != Cause::kNone) {
+  const bool is_node_aware = fault.cause == Cause::kNone || fault.cause == Cause::kCollision;
+  if (status_.mode == Mode::kCommanded && !is_node_aware) {
     status_.stopped_session = heartbeats_.current().session;
   }
   if (is_driven() && fault.cause != Cause::kNone) ++status_.stops;

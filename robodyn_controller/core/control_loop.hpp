@@ -61,7 +61,8 @@ class ControlLoop {
   void offer_fallback(bool exists) { has_fallback_ = exists; }
   /// Give an effort for each joint, in the hardware's unit. Returns whether it is usable.
   bool offer_command(const std::vector<double>& efforts);
-  /// Give the node's "idle", "command" or "float", a space, and its session. Returns the same.
+  /// Give the node's "idle", "command", "stop" or "float", a space, and its session.
+  /// Returns whether that is usable.
   bool offer_heartbeat(std::string_view text);
   Status status();
 
@@ -76,7 +77,7 @@ class ControlLoop {
   const std::vector<JointCommand>& commands() const { return commands_; }
 
  private:
-  enum class Request { kIdle, kCommand, kFloat };
+  enum class Request { kIdle, kCommand, kStop, kFloat };
   struct Heartbeat {
     Request request = Request::kIdle;
     /// Changes each time that the node's commands are enabled.
@@ -105,6 +106,7 @@ class ControlLoop {
   void choose_while_held();
   void enter_fault(Fault fault);
   void give_way();
+  void let_up();
   void aim();
   std::optional<Fault> reason_to_stop() const;
   std::optional<Fault> tracking_fault() const;

@@ -23,6 +23,8 @@ class Brake {
   /// Move one joint's whole path by a distance.
   void shift(std::size_t joint, double distance) { start_[joint].position += distance; }
   JointMotion target(std::size_t joint) const;
+  /// How far a joint's target has moved since the start.
+  double travel(std::size_t joint) const { return start_[joint].velocity * unit_.position; }
   bool is_at_rest() const { return time_ >= duration_; }
 
  private:

@@ -9,7 +9,7 @@ The same text goes into a file and onto a topic. robodyn_controller/core/program
     memory 4            only for a robot with gear terms
     constants 130       then one number a line
     steps 412           then one a line: an operation, and the slots of its operands
-    outputs 8           then the slot of each result of control_law
+    outputs 8           then the slots of the feedforward, the feedback, kp and kd
     checksum 40311762   the CRC-32 of all that comes before this line
 
 The first slots are the inputs: q, v, q*, v* and a* for every joint, and whether the arm floats.
@@ -20,17 +20,46 @@ A payload, gravity, a gain or a link's mass changes only the constants.
 import functools
 import zlib
 from collections.abc import Sequence
+from operator import sub
 from typing import NamedTuple
 
-from robodyn_ros.dynamics.control_law import LawGains, LawShape, control_law
+from robodyn_ros.dynamics.control_law import TermWeights, tracking_law
 from robodyn_ros.dynamics.mechanism import Mechanism, pack, parameter_count
-from robodyn_ros.dynamics.scalars import Scalars
+from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.errors import ArgumentError
 from robodyn_ros.kernels.flat import FlatProgram, flatten
 from robodyn_ros.kernels.kernel import Kernel
 from robodyn_ros.kernels.program import trace
 from robodyn_ros.model.model import Model
 from robodyn_ros.model.tree import Tree
+
+
+class LawShape(NamedTuple):
+    """The choices that change the law's operations, and not only its numbers.
+
+    Attributes:
+        terms: What the feedforward holds, of `robot.terms.TERMS`.
+        at_target: Whether the model is evaluated at the target, and not at the measured state.
+    """
+
+    terms: frozenset[str]
+    at_target: bool
+
+
+class LawGains(NamedTuple):
+    """The law's numbers. Each vector has one for each joint.
+
+    Attributes:
+        kp: In N·m/rad or N/m.
+        kd: In N·m·s/rad or N·s/m.
+        float_damping: Takes the place of `kd` while the arm floats.
+        friction_scale: The share of Coulomb friction that is fed forward.
+    """
+
+    kp: Scalars
+    kd: Scalars
+    float_damping: Scalars
+    friction_scale: Scalar
 
 
 class JointGuards(NamedTuple):
@@ -119,11 +148,23 @@ def _traced(tree: Tree, shape: LawShape) -> tuple[Kernel, FlatProgram]:
 
     def function(parameters: Scalars, *arguments: Scalars) -> Scalars:
         q, v, wanted_q, wanted_v, wanted_a, (floating,), *history = arguments
+        step, *memory = history[0] if history else [0.0]
         kp, kd, damping = (parameters[count + i * nv : count + (i + 1) * nv] for i in range(3))
-        gains = LawGains(kp, kd, damping, friction_scale=parameters[-1])
-        mechanism = Mechanism.unpack(tree, parameters)
-        target = (wanted_q, wanted_v, wanted_a)
-        return control_law(mechanism, shape, gains, (q, v), target, floating, *history)
+        # A floating arm has no stiffness, and no Coriolis term, which would keep it coasting.
+        driven = 1.0 - floating
+        kp = [driven * gain for gain in kp]
+        kd = [driven * gain + floating * other for gain, other in zip(kd, damping, strict=True)]
+        model_state = (wanted_q, wanted_v) if shape.at_target else (q, [driven * x for x in v])
+        feedforward, feedback, next_memory = tracking_law(
+            Mechanism.unpack(tree, parameters),
+            TermWeights.of(shape.terms, friction_scale=parameters[-1]),
+            model_state,
+            (wanted_v, wanted_a),
+            errors=(list(map(sub, wanted_q, q)), list(map(sub, wanted_v, v))),
+            gains=(kp, kd),
+            history=(step, wanted_v, memory),
+        )
+        return [*feedforward, *feedback, *kp, *kd, *next_memory]
 
     inputs = dict.fromkeys(('q', 'v', 'q*', 'v*', 'a*'), nv) | {'floating': 1}
     if tree.memory_size:

@@ -8,6 +8,7 @@ import numpy as np
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.control.arm_model import ArmModel
 from robodyn_ros.control.settings import RULES, Settings
+from robodyn_ros.dynamics.control_law import TermWeights
 from robodyn_ros.errors import ArgumentError, listing
 
 Vector: TypeAlias = list[float]
@@ -30,6 +31,8 @@ class Arm:
         decelerations: How hard a reference may brake, in rad/s² or m/s².
         command_scale: What ~/commands holds for each N·m or N.
         holding_terms: Those of the feedforward's terms that act on an arm at rest.
+        tracking_law: The kernel that gives the feedforward and the PD term.
+        rest: A zero for each joint in use.
         tool: The link that grasps, is weighed and complies.
         wrench_link: The link of ~/external_wrench.
 
@@ -68,15 +71,19 @@ class Arm:
 
         self.holding_terms = _STATIC_TERMS.intersection(settings.terms)
         self.feedforward = model.terms(settings.terms, settings.friction_scale)
+        self.term_weights = TermWeights.of(settings.terms, settings.friction_scale)
+        self.tracking_law = model.tracking_law(self.term_weights)
         self._holding = model.terms(self.holding_terms)
         self._measured = model.terms(settings.measured_terms)
         self._inertia = model.terms(['inertia'])
         self._continuous = [i for i, joint in enumerate(self.joints) if joint.kind == 'continuous']
         self._rest = [0.0] * self.robot.nv
+        self.rest = [0.0] * len(self.names)
         self.tool = settings.tool or self.joints[-1].child
         self.wrench_link = settings.collision_wrench_link or self.tool
         for link in (self.tool, self.wrench_link):
-            model.reduced.jacobian(self._rest[: len(self.names)], link, 'local')
+            model.reduced.jacobian(self.rest, link, 'local')
+        self.robot.pose(self._rest, self.tool)  # The loop must find its kernel built.
 
     def _per_joint(self, name: str) -> Vector:
         values = list(self.settings.value(name))

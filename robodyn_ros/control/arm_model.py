@@ -1,9 +1,13 @@
 """The robot as the node uses it: its joints split into those in use and the others."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
 
+from robodyn_ros._util.arrays import Array
+from robodyn_ros.codegen.tracking import bind_tracking_law
+from robodyn_ros.dynamics.control_law import TermWeights
 from robodyn_ros.errors import ArgumentError, listing
+from robodyn_ros.kernels.kernel import like
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.terms import Terms
 
@@ -58,6 +62,11 @@ class ArmModel:
         terms = Terms(self.robot, names, friction_scale)
         terms.torque(self._rest, self._rest, self._rest)
         return terms
+
+    def tracking_law(self, weights: TermWeights) -> Callable[..., Array]:
+        """The kernel that follows a reference: see `bind_tracking_law`."""
+        robot = self.robot
+        return bind_tracking_law(robot.model, len(self.names), weights, like(robot.backend))
 
     def held_at(self, positions: Mapping[str, float]) -> Robot:
         """The joints in use alone, with the others held at `positions` (by name, rad or m)."""

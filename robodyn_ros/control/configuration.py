@@ -47,10 +47,11 @@ class Configuration:
         settings = changed.settings
         if settings.commands_fallback_controller and not settings.commands_controller:
             raise ArgumentError('commands.fallback_controller needs commands.controller too')
-        if settings.collision_reaction == 'float' and not settings.source.can_float:
+        if settings.collision_reaction == 'float' and settings.source.has_controller:
             raise ArgumentError(
                 f'collision.reaction cannot be float with reference_source '
-                f'{settings.reference_source}: the trajectory controller would keep pushing'
+                f'{settings.reference_source}: the trajectory controller would keep pushing. '
+                'Choose stop'
             )
         if 'calibration' in values:
             path = settings.calibration

@@ -6,7 +6,6 @@ from collections import Counter
 from typing import NamedTuple
 
 from robodyn_ros.control.commander import Phase
-from robodyn_ros.control.modes.floating import Float
 from robodyn_ros.control.pacer import Pacer
 from robodyn_ros.control.pipeline import Pipeline
 from robodyn_ros.errors import Problem, listing
@@ -130,16 +129,17 @@ def _collision_status(pipeline: Pipeline) -> Status:
     values: dict[str, object] = {
         'state': monitor.state.name,
         'latched': monitor.latched,
+        'contact expected for': f'{pipeline.reaction.expected_for(pipeline.now):.1f}',
         'peak kinetic energy': f'{energy:.4g}',
     }
-    if pipeline.must_float:
-        return Status('collision', Level.ERROR, Float.refusal, values)
+    if pipeline.reaction.kind:
+        return Status('collision', Level.ERROR, pipeline.reaction.refusal, values)
     if limit and energy > limit:
         message = f'the kinetic energy reached {energy:.3g} J, above the limit of {limit:g} J'
         return Status('collision', Level.WARN, message, values)
     if monitor.reason:
         # Someone who never set thresholds does not count on detection.
-        is_counted_on = settings.collision_reaction == 'float' or any(
+        is_counted_on = settings.collision_reaction != 'report' or any(
             joint.thresholds for joint in pipeline.arm.joints
         )
         level = Level.WARN if is_counted_on else Level.OK

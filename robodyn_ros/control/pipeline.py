@@ -8,12 +8,14 @@ from typing import NamedTuple
 from robodyn_ros.control import sources
 from robodyn_ros.control.arm import Arm, Vector
 from robodyn_ros.control.commander import Commander, Phase
+from robodyn_ros.control.controller_stop import ControllerStop
 from robodyn_ros.control.course import Course
-from robodyn_ros.control.gear_memory import GearMemory
 from robodyn_ros.control.joint_states import ArmState, JointStateMessage, StateTracker
 from robodyn_ros.control.modes.floating import Float
-from robodyn_ros.control.modes.mode import Mode, Reference
+from robodyn_ros.control.modes.mode import Mode, Reference, Torque
+from robodyn_ros.control.modes.stop import Stop
 from robodyn_ros.control.modes.stream import acceleration_reference, controller_reference
+from robodyn_ros.control.reaction import Reaction
 from robodyn_ros.control.reporter import Reporter
 from robodyn_ros.control.state_check import StateCheck
 from robodyn_ros.control.supervisor import Supervisor
@@ -54,14 +56,15 @@ class Pipeline:
         self.reporter = reporter
         self.check = StateCheck(arm, reporter)
         self.watch = watch
+        self.reaction = Reaction()
         self.supervisor = Supervisor(reporter)
         self.commander = Commander(reporter)
         self.commander.configure(arm)
         self.now = math.nan
         self.stops = 0
+        self.controller_stop = ControllerStop()
         self.peak_kinetic_energy = 0.0
         self._last_tick = math.nan
-        self._gears = GearMemory()
 
     @property
     def tracker(self) -> StateTracker:
@@ -143,11 +146,6 @@ class Pipeline:
             return f'the joint state is distrusted, and counts as stale: {self.check.distrust}'
         return f'{cause}: waiting for {listing(self.awaited(), most=40)} on joint_states'
 
-    @property
-    def must_float(self) -> bool:
-        """Whether a collision is latched, and floating is the chosen reaction."""
-        return self.arm.settings.collision_reaction == 'float' and self.watch.monitor.latched
-
     def take_state(self, message: JointStateMessage, arrival: float, sent: float = 0.0) -> bool:
         """Return whether it completes a sample. The arguments are as for `StateCheck.take`."""
         is_sending = self.commander.is_sending
@@ -162,6 +160,9 @@ class Pipeline:
             if intake.verdict is not Verdict.REACHABLE:
                 self.watch.monitor.interrupt('the arm is at a new pose')
             self.watch.take(state)
+            if self.reaction.kind == 'float':
+                self.reaction.watch_floating(self.arm, state)
+            self.reaction.update(self.arm, self.watch.monitor, self.now)
         return intake.is_reported
 
     def take_acceleration(self, values: Sequence[float], arrival: float) -> None:
@@ -172,9 +173,12 @@ class Pipeline:
 
     def take_controller_state(self, names: Sequence[str], point: Waypoint, arrival: float) -> None:
         """Stream a trajectory controller's reference. A bad one is reported and dropped."""
-        self._stream(
-            sources.CONTROLLER_STATE, lambda: controller_reference(self.arm, names, point), arrival
-        )
+        source = sources.CONTROLLER_STATE
+        self._react()
+        if self.reaction.kind and self.arm.settings.source == source:
+            self.controller_stop.take(names, point, self.supervisor.mode, self.now)
+        else:
+            self._stream(source, lambda: controller_reference(self.arm, names, point), arrival)
 
     def _stream(
         self, source: sources.ReferenceSource, read: Callable[[], Reference], arrival: float
@@ -218,12 +222,15 @@ class Pipeline:
                 f'which takes ~/{settings.source.topic}'
             )
         self._react()
-        if refusal := self.supervisor.mode.refusal:
+        if refusal := self.reaction.refusal or self.supervisor.mode.refusal:
             raise ArgumentError(refusal)
 
-    def _state_to_start_from(self) -> ArmState:
+    def _controlled_state(self) -> ArmState | None:
         is_enabled = self.commander.phase is not Phase.DISABLED
-        state = self.fresh_state() if is_enabled else self.reported_state()
+        return self.fresh_state() if is_enabled else self.reported_state()
+
+    def _state_to_start_from(self) -> ArmState:
+        state = self._controlled_state()
         if state is None:
             raise ArgumentError(self.why_no_state())
         self._begin(state)
@@ -234,15 +241,34 @@ class Pipeline:
             self.supervisor.end('commands started')
 
     def _react(self) -> None:
-        """Float for as long as a collision calls for it."""
-        is_floating = isinstance(self.supervisor.mode, Float)
-        if self.must_float:
-            self.reporter.log('warning', Float.refusal)
-            if not is_floating:
-                self.supervisor.abort('a collision')
-                self.supervisor.start(Float())
-        elif is_floating:
-            self.supervisor.end('the collision was reset')
+        """Stop or float for as long as a collision calls for it."""
+        reaction = self.reaction
+        mode = self.supervisor.mode
+        reaction.update(self.arm, self.watch.monitor, self.now)
+        if not reaction.kind:
+            if isinstance(mode, Float):
+                self.supervisor.end('the collision was reset')
+            elif isinstance(mode, Stop):
+                mode.refusal = ''
+            return
+        self.reporter.log('warning', reaction.refusal)
+        if mode.name == reaction.kind:
+            mode.refusal = reaction.refusal
+        elif reaction.kind == 'float':
+            self.supervisor.abort('a collision', Float(reaction.refusal))
+        elif state := self._controlled_state():
+            cause = reaction.refusal if isinstance(mode, Float) else 'a collision'
+            self.supervisor.abort(cause, Stop(self.arm, state, self.now, reaction.refusal))
+
+    def expect_contact(self, duration: float) -> None:
+        """Open a window for contact. Raises ArgumentError as `Reaction.expect` does."""
+        self._react()  # What came before it counts.
+        self.reaction.expect(self.now, duration)
+
+    def reset_collision(self) -> None:
+        """Clear the latch, and take references again. Raises RobodynError as `Reaction.reset`."""
+        self.reaction.reset(self.watch.monitor, self.now)
+        self._react()
 
     def tick(self) -> tuple[ModelOutput | None, Vector | None]:
         """The model's output if the state is fresh, and the command if one is to be sent."""
@@ -279,24 +305,20 @@ class Pipeline:
         commanded = trusted if self.commander.is_active else None
         reference = self.supervisor.reference(arm, commanded, self.now)
         mode = self.supervisor.mode
-        self._gears.advance(arm, commanded or state, reference, elapsed)
-        torque = self._gears.added_to(mode.feedforward(arm, state, reference))
-        wanted = None
-        if commanded:
-            wanted = torque
-            if commanded is not state:
-                wanted = self._gears.added_to(mode.feedforward(arm, commanded, reference))
-            wanted = self._with_feedback(commanded, reference, wanted)
+        law = mode.torque(arm, state, reference, elapsed)
+        torque = law.feedforward
+        if commanded and commanded is not state:
+            law = mode.torque(arm, commanded, reference, elapsed)
+        mode.memory = law.memory
+        wanted = self._with_feedback(commanded, law) if commanded else None
         energy = arm.robot.energy(state.position, arm.padded(state.velocity))
         self.peak_kinetic_energy = max(self.peak_kinetic_energy, energy.kinetic)
         power = sum(map(mul, torque, state.velocity))
         return ModelOutput(state.stamp, torque, (*energy, power)), wanted
 
-    def _with_feedback(
-        self, state: ArmState, reference: Reference | None, torque: Vector
-    ) -> Vector:
+    def _with_feedback(self, state: ArmState, law: Torque) -> Vector:
         arm = self.arm
-        feedback = self.supervisor.mode.feedback(arm, state, reference)
+        torque, feedback, _ = law
         if feedback is None:
             return torque
         age = self.now - state.arrival

@@ -6,19 +6,19 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from robodyn_ros._util.arrays import Array
-from robodyn_ros.codegen.controller_program import JointGuards, controller_program
+from robodyn_ros.codegen.controller_program import (
+    JointGuards,
+    LawGains,
+    LawShape,
+    controller_program,
+)
 from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.commander import Phase
+from robodyn_ros.control.gains import holding_gains
 from robodyn_ros.control.health import Level, Status
-from robodyn_ros.dynamics.control_law import LawGains, LawShape
 from robodyn_ros.errors import ArgumentError, listing
 from robodyn_ros.model.model import Model
 
-# A joint without gains gets critically damped ones of this natural frequency, in rad/s.
-_DEFAULT_BANDWIDTH = 15.0
-# As in the node: how fast a floating joint without a damping loses its speed, in 1/s.
-_FLOAT_DECAY = 10.0
 _SAMPLED_POSES = 16
 _HEARTBEAT_PERIOD = 0.05
 # A controller that has not reported for this many seconds is taken to be gone.
@@ -43,14 +43,20 @@ class Heartbeat:
         self._text = ''
         self._sent_at = -math.inf
 
-    def next(self, phase: Phase, must_float: bool, now: float) -> str | None:
-        """The text to send, if one is due. A change is due at once. `now` is in real seconds."""
+    def next(self, phase: Phase, reaction: str, now: float) -> str | None:
+        """The text to send, if one is due. A change is due at once.
+
+        Args:
+            phase: Of the node's commands.
+            reaction: 'stop' or 'float' after a collision, and else empty.
+            now: In real seconds.
+        """
         is_enabled = phase not in (Phase.DISABLED, Phase.STOPPING)
         if is_enabled and not self._was_enabled:
             self.session = time.time_ns()  # Not a count, which a restarted node would repeat.
         self._was_enabled = is_enabled
         request = 'command' if phase is Phase.ACTIVE else 'idle'
-        text = f'{"float" if must_float else request} {self.session}'
+        text = f'{reaction or request} {self.session}'
         if text == self._text and now - self._sent_at < _HEARTBEAT_PERIOD:
             return None
         self._text = text
@@ -184,26 +190,9 @@ def program_warnings(arm: Arm) -> list[str]:
 
 
 def _gains(arm: Arm) -> LawGains:
-    """The controller must be able to hold and to brake, so no gain is left at zero."""
-    kp = np.array(arm.kp)
-    kd = np.array(arm.kd)
-    inertia = np.zeros_like(kp) if kp.all() and kd.all() else _least_inertias(arm)
-    damping = np.where(arm.float_damping, arm.float_damping, kd)
-    damping = np.where(damping, damping, _FLOAT_DECAY * inertia)
-    kp = np.where(kp, kp, _DEFAULT_BANDWIDTH**2 * inertia)
-    kd = np.where(kd, kd, 2.0 * np.sqrt(kp * inertia))
-    return LawGains(kp.tolist(), kd.tolist(), damping.tolist(), arm.settings.friction_scale)
-
-
-def _least_inertias(arm: Arm) -> Array:
-    """The least inertia that each joint feels while the others are free, over sampled poses.
-
-    A gain that suits this one is stable at the larger ones too.
-    """
+    """The controller must be able to hold and to brake anywhere, so no gain is left at zero."""
     limits = [(joint.limits.lower, joint.limits.upper) for joint in arm.joints]
     lower, upper = np.clip(limits, -np.pi, np.pi).T
     poses = np.random.default_rng(0).uniform(lower, upper, (_SAMPLED_POSES, len(limits)))
-    inverses = np.linalg.pinv([arm.mass_matrix(arm.padded(q)) for q in poses.tolist()])
-    mobility = np.abs(np.diagonal(inverses, axis1=1, axis2=2)).max(axis=0)
-    inertia: Array = np.divide(1.0, mobility, out=np.zeros_like(mobility), where=mobility > 0)
-    return inertia
+    gains = holding_gains(arm, [arm.padded(q) for q in poses.tolist()])
+    return LawGains(*gains, arm.settings.friction_scale)

@@ -165,8 +165,8 @@ class Settings:
     commands_controller_manager: str = _setting(
         'text', 'controller_manager', 'The node that is asked for that switch.', 'at start')
     collision_reaction: str = _setting(
-        'text', 'report', 'On a contact: only report it, or float until ~/reset_collision.',
-        choices=('report', 'float'))
+        'text', 'report', 'On a contact: only report it, or stop or float until ~/reset_collision.',
+        choices=('report', 'stop', 'float'))
     collision_damping: Numbers = _setting(
         'numbers', (), "While floating. Empty or zero: commands.kd, or else 10/s × the inertia.")
     collision_wrench_link: str = _setting(

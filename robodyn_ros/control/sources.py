@@ -10,18 +10,18 @@ class ReferenceSource(NamedTuple):
         topic: The node's private topic that carries it.
         has_positions: Whether the gains have anything to pull toward.
         holds: Whether the node holds the arm's pose while no reference is given.
-        can_float: False if another controller drives the arm, and would keep pushing.
+        has_controller: Whether another controller drives the arm, so that it cannot give way.
     """
 
     topic: str
     has_positions: bool = True
     holds: bool = False
-    can_float: bool = True
+    has_controller: bool = False
 
 
 ACCELERATION = ReferenceSource('desired_acceleration', has_positions=False)
 TRAJECTORY = ReferenceSource('joint_trajectory', holds=True)
-CONTROLLER_STATE = ReferenceSource('controller_state', can_float=False)
+CONTROLLER_STATE = ReferenceSource('controller_state', has_controller=True)
 SOURCES = {
     'acceleration': ACCELERATION,
     'trajectory': TRAJECTORY,

@@ -34,19 +34,20 @@ class Supervisor:
         if self.mode is not self._idle:
             self.mode.ending = cause or f'{mode.name} took over'
             self.last_ending = f'{self.mode.name}: {self.mode.ending}'
+        mode.memory = self.mode.memory if mode.law == self.mode.law else ()
         self.mode = mode
 
     def end(self, cause: str) -> None:
         """Go idle, as a matter of course."""
         self.start(self._idle, cause)
 
-    def abort(self, cause: str) -> None:
-        """Go idle after a fault. A reference that is lost by it is counted and logged."""
+    def abort(self, cause: str, successor: Mode | None = None) -> None:
+        """Go idle after a fault, or on to `successor`. A lost reference is counted and logged."""
         if self.mode is not self._idle and not self.mode.refusal:
             self.discards += 1
             self.last_cause = cause
             self._reporter.log('warning', f'the reference is discarded: {cause}')
-        self.end(cause)
+        self.start(successor or self._idle, cause)
 
     def stream(self, sample: Reference, arrival: float) -> None:
         """Begin a stream with this sample, or go on with the one that runs."""
@@ -84,13 +85,15 @@ class Supervisor:
             state: The trusted one while the mode's torque is commanded, and else None.
         """
         if cause := self.mode.why_finished(arm, now):
-            self.end(cause)
-        reference = self.mode.reference(now)
+            successor = self.mode.successor(arm, state, now) if state else None
+            self.start(successor or self._idle, cause)
         if state is None:
-            return reference
+            return self.mode.reference(now)
+        self.mode.observe(arm, state, now)
+        reference = self.mode.reference(now)
         if cause := self.mode.why_unsafe(arm, state, reference):
-            self.abort(cause)
-            reference = None
+            self.abort(cause, self.mode.successor(arm, state, now))
+            reference = self.mode.reference(now)
         self.mode.is_engaged = True
         if self.mode is self._idle and arm.settings.source.holds:
             # In a gap between states the arm may have moved on, and must not be pulled back.

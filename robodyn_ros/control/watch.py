@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.joint_states import ArmState
-from robodyn_ros.errors import RobodynError
-from robodyn_ros.estimation.collision import CollisionMonitor, State
+from robodyn_ros.estimation.collision import CollisionMonitor
 from robodyn_ros.estimation.collision.replay import HELD_TOLERANCE
 
 
@@ -41,9 +40,3 @@ class CollisionWatch:
         """Pass on a complete sample."""
         stamp = state.stamp * 1e-9 if state.stamp else state.arrival
         self.monitor.update(stamp, state.used_position, state.velocity, state.effort)
-
-    def reset(self) -> None:
-        """Clear the latch. Raises RobodynError during a contact."""
-        if self.monitor.state is State.CONTACT:
-            raise RobodynError('the contact goes on')
-        self.monitor.reset()

@@ -1,5 +1,9 @@
-"""The law that robodyn_controller runs: feedforward from the model, and a PD term."""
+"""The law that follows a reference: feedforward from the model, and a PD term.
 
+The node and robodyn_controller both run its trace.
+"""
+
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,94 +12,87 @@ from robodyn_ros.dynamics.hysteresis import planned_memory
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.rnea import inverse_dynamics
 from robodyn_ros.dynamics.scalars import Scalar, Scalars
-from robodyn_ros.dynamics.vectors import Vector
-from robodyn_ros.model.drive import DRIVE_TERMS
 
 
-class LawShape(NamedTuple):
-    """The choices that change the law's operations, and not only its numbers.
+class TermWeights(NamedTuple):
+    """The factor on each term of the inverse dynamics. A plain zero drops it from a trace."""
 
-    Attributes:
-        terms: What the feedforward holds, of `robot.terms.TERMS`.
-        at_target: Whether the model is evaluated at the target, and not at the measured state.
-    """
+    inertia: Scalar
+    coriolis: Scalar
+    gravity: Scalar
+    damping: Scalar
+    friction: Scalar
+    spring: Scalar
 
-    terms: frozenset[str]
-    at_target: bool
-
-
-class LawGains(NamedTuple):
-    """The law's numbers. Each vector has one for each joint.
-
-    Attributes:
-        kp: In N·m/rad or N/m.
-        kd: In N·m·s/rad or N·s/m.
-        float_damping: Takes the place of `kd` while the arm floats.
-        friction_scale: The share of Coulomb friction that is fed forward.
-    """
-
-    kp: Scalars
-    kd: Scalars
-    float_damping: Scalars
-    friction_scale: Scalar
+    @classmethod
+    def of(cls, terms: Collection[str], friction_scale: Scalar) -> 'TermWeights':
+        """One for each term that is named, or `friction_scale` for friction, and else zero."""
+        weights = cls(*(float(name in terms) for name in cls._fields))
+        return weights._replace(friction=weights.friction * friction_scale)
 
 
-def control_law(
-    mechanism: Mechanism,
-    shape: LawShape,
-    gains: LawGains,
-    measured: tuple[Scalars, Scalars],
-    target: tuple[Scalars, Scalars, Scalars],
-    floating: Scalar,
-    history: Scalars = (),
+def model_torque(
+    mechanism: Mechanism, weights: TermWeights, q: Scalars, v: Scalars, a: Scalars
 ) -> list[Scalar]:
-    """Compute one cycle's torques.
+    """Compute M(q) a + C(q, v) v + g(q) + spring(q) in N·m or N, each term with its weight.
+
+    The weights of inertia and Coriolis must be zero or one.
+    """
+    lossless = mechanism.with_scaled_drives(damping=0.0, friction=0.0, spring=weights.spring)
+    return inverse_dynamics(
+        replace(lossless, gravity=mechanism.gravity * weights.gravity),
+        q,
+        [weights.coriolis * speed for speed in v],
+        [weights.inertia * acceleration for acceleration in a],
+    )
+
+
+def loss_torque(mechanism: Mechanism, weights: TermWeights, q: Scalars, v: Scalars) -> list[Scalar]:
+    """Compute what damping and friction take at velocities v, in N·m or N, with their weights.
+
+    Gravity loads the gears whatever its own weight is.
+    """
+    lossy = mechanism.with_scaled_drives(
+        damping=weights.damping, friction=weights.friction, spring=0.0
+    )
+    return drive_torques(lossy, q, v, [0.0] * len(v))
+
+
+def tracking_law(
+    mechanism: Mechanism,
+    weights: TermWeights,
+    model_state: tuple[Scalars, Scalars],
+    target_rates: tuple[Scalars, Scalars],
+    errors: tuple[Scalars, Scalars],
+    gains: tuple[Scalars, Scalars],
+    history: tuple[Scalar, Scalars, Scalars],
+) -> tuple[list[Scalar], list[Scalar], Scalars]:
+    """Compute one cycle's torques. Units are rad and N·m, or m and N, and seconds.
 
         feedforward = M(q) a* + C(q, v) v + g(q) + spring(q) + losses(v*)
         feedback = kp (q* - q) + kd (v* - v)
 
     Args:
         mechanism: The robot. Each of its joints has one coordinate.
-        shape: Which terms the feedforward holds, and where they are evaluated.
-        gains: The gains.
-        measured: q and v, in rad or m and seconds.
-        target: q*, v* and a*. On a continuous joint, q* is within half a turn of q.
-        floating: One while the arm floats, and else zero. A floating arm has no stiffness, and no
-            Coriolis term, which would keep it coasting.
-        history: For a robot with gear terms, the cycle's length in s, and then the gears' memory
-            of the target's motion before it. Without it, they count as settled into that motion.
+        weights: Which terms the feedforward holds.
+        model_state: The q and v at which the model is evaluated: measured, or the target's.
+        target_rates: v* and a*.
+        errors: q* - q and v* - v, of the joints that have gains.
+        gains: kp and kd.
+        history: The cycle's length, the planned velocities, and the gears' memory of the planned
+            motion before it. That is empty for a robot without gear terms.
 
     Returns:
-        The feedforward and the feedback in N·m or N, then the kp and the kd in force: 4 nv values.
-        The memory after this cycle follows, if there is a history.
+        The feedforward, the feedback, and the memory after this cycle.
     """
-    q, v = measured
-    wanted_q, wanted_v, wanted_a = target
-    driven = 1.0 - floating
-    rest = [0.0] * len(v)
-    model_q = wanted_q if shape.at_target else q
-    model_v = wanted_v if shape.at_target else [driven * speed for speed in v]
-
-    chosen = mechanism.with_scaled_drives(**{x: 0.0 for x in DRIVE_TERMS if x not in shape.terms})
-    # Gravity loads the gears even where it is left out of the feedforward.
-    lossy = chosen.with_scaled_drives(friction=gains.friction_scale, spring=0.0)
-    if history:
-        step, *memory = history
-        lossy = replace(lossy, memory=planned_memory(lossy, memory, wanted_v, step))
-    if 'gravity' not in shape.terms:
-        chosen = replace(chosen, gravity=Vector())
-    lossless = inverse_dynamics(
-        chosen.with_scaled_drives(damping=0.0, friction=0.0),
-        model_q,
-        model_v if 'coriolis' in shape.terms else rest,
-        wanted_a if 'inertia' in shape.terms else rest,
-    )
+    q, v = model_state
+    wanted_v, wanted_a = target_rates
+    step, planned, memory = history
+    if memory:
+        memory = planned_memory(mechanism, memory, planned, step)
+    lossless = model_torque(mechanism, weights, q, v, wanted_a)
     # At the measured velocity, damping and friction terms would be positive feedback.
-    losses = drive_torques(lossy, model_q, wanted_v, rest)
-
-    joints = range(len(v))
-    feedforward = [lossless[i] + losses[i] for i in joints]
-    kp = [driven * gains.kp[i] for i in joints]
-    kd = [driven * gains.kd[i] + floating * gains.float_damping[i] for i in joints]
-    feedback = [kp[i] * (wanted_q[i] - q[i]) + kd[i] * (wanted_v[i] - v[i]) for i in joints]
-    return [*feedforward, *feedback, *kp, *kd, *lossy.memory]
+    losses = loss_torque(replace(mechanism, memory=memory), weights, q, wanted_v)
+    feedforward = [rigid + lost for rigid, lost in zip(lossless, losses, strict=True)]
+    feedback = [kp * error + kd * rate for kp, kd, error, rate in zip(*gains, *errors, strict=True)]
+    return feedforward, feedback, memory

@@ -15,7 +15,6 @@ from robodyn_ros._util.arrays import LARGEST, require_finite
 from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.commander import Phase
 from robodyn_ros.control.configuration import Configuration, require_changeable
-from robodyn_ros.control.modes.floating import Float
 from robodyn_ros.control.pipeline import Pipeline
 from robodyn_ros.control.watch import CollisionWatch
 from robodyn_ros.errors import ArgumentError, Problem, RobodynError, listing
@@ -222,4 +221,4 @@ def _obstacle(pipeline: Pipeline) -> str | None:
         return pipeline.commander.blocked
     if pipeline.fresh_state() is None:
         return pipeline.why_no_state()
-    return Float.refusal if pipeline.must_float else None
+    return pipeline.reaction.refusal or None

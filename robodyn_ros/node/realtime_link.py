@@ -47,7 +47,7 @@ class RealtimeLink:
         self._on_change = on_change
         self._on_stop = on_stop
         self._heartbeat = Heartbeat()
-        self._must_float = False
+        self._reaction = ''
         self._stopped_session = 0
         self._source: tuple[Arm, Model] | None = None
         self._program = ''
@@ -73,7 +73,7 @@ class RealtimeLink:
 
     def beat(self, pipeline: Pipeline) -> None:
         """Call from the loop's thread after each cycle, so that a hung loop falls silent."""
-        self._must_float = pipeline.must_float
+        self._reaction = pipeline.reaction.kind
         self._send(pipeline.commander.phase)
 
     def close(self) -> None:
@@ -81,7 +81,7 @@ class RealtimeLink:
         self._send(Phase.DISABLED)
 
     def _send(self, phase: Phase) -> None:
-        if text := self._heartbeat.next(phase, self._must_float, time.monotonic()):
+        if text := self._heartbeat.next(phase, self._reaction, time.monotonic()):
             self._heartbeats.publish(String(data=text))
 
     def share(self, loop: Loop) -> None:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from robodyn_ros import Robot
-from robodyn_ros.control.modes.mode import Mode
+from robodyn_ros.control.modes.mode import Mode, Torque
 from support.pipeline import Rig
 from support.robots import ARM, assert_close
 
@@ -53,8 +53,8 @@ def test_a_mode_of_ones_own_commands_through_the_guard_until_it_finishes():
     class Push(Mode):
         name = 'push'
 
-        def feedback(self, arm, state, reference):
-            return [1.0, 1e3]
+        def torque(self, arm, state, reference, step):
+            return Torque(arm.holding_torque(state.position), [1.0, 1e3], [])
 
         def why_finished(self, arm, now):
             return 'enough' if now > end else None

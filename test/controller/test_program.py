@@ -6,9 +6,14 @@ import numpy as np
 import pytest
 
 from robodyn_ros import RobodynError, Robot
-from robodyn_ros.codegen.controller_program import JointGuards, controller_program, with_checksum
+from robodyn_ros.codegen.controller_program import (
+    JointGuards,
+    LawGains,
+    LawShape,
+    controller_program,
+    with_checksum,
+)
 from robodyn_ros.control.realtime import program_for
-from robodyn_ros.dynamics.control_law import LawGains, LawShape
 from robodyn_ros.kernels.operations import OPERATIONS
 from robodyn_ros.robot.terms import TERMS, Terms
 from support.controller import JOINTS, KD, KP, POSE, SOURCE, Core, Refused, demo_arm, demo_program

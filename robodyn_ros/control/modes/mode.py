@@ -1,9 +1,13 @@
 """`Mode`: says what to command, and why it ends."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
 
 from robodyn_ros.control.arm import Arm, Vector
 from robodyn_ros.control.joint_states import ArmState
+
+Gains: TypeAlias = tuple[Vector, Vector]
+"""kp in N·m/rad or N/m, and kd in N·m·s/rad or N·s/m, for the joints in use."""
 
 
 class Reference(NamedTuple):
@@ -20,57 +24,87 @@ class Reference(NamedTuple):
         return cls(rest, position, rest)
 
 
+class Torque(NamedTuple):
+    """What a mode's law gives for one state, for the joints in use.
+
+    Attributes:
+        feedforward: The model's part, in N·m or N.
+        feedback: The part that is left out while the state is old. None if there is none.
+        memory: What the law must be given at the next tick.
+    """
+
+    feedforward: Vector
+    feedback: Vector | None
+    memory: Vector
+
+
 class Mode:
     """The arm does one thing at a time. By itself this class is idle: it only bears the weight.
 
     A mode overrides what it needs. At each tick the supervisor asks `why_finished`, `reference`
-    and, while commands are on, `why_unsafe`. The command is `feedforward` plus `feedback`, and
-    then passes the guard. Times are seconds on the node's clock, and torques are N·m or N.
+    and, while commands are on, `why_unsafe`. The command is what `torque` gives, and then
+    passes the guard. Times are seconds on the node's clock, and torques are N·m or N.
 
     Attributes:
         name: As diagnostics show it.
+        law: Which traced law `torque` runs. Modes of one law pass their `memory` on.
+        is_static: Whether the model's torque is that of an arm at rest, whatever the arm does.
         refusal: If not empty, why no reference may replace this mode.
         is_engaged: Whether the arm has been following this mode up to now.
+        memory: The law's state, such as that of the gears' friction. Empty at first.
         ending: Why it ended. Empty while it runs.
     """
 
     name = 'idle'
+    law = 'tracking'
+    is_static = False
     refusal = ''
     is_engaged = False
+    memory: Sequence[float] = ()
     ending = ''
 
     def reference(self, now: float) -> Reference | None:
         """Where the arm should be at `now`, if the mode has a wish."""
         return None
 
-    def feedforward(self, arm: Arm, state: ArmState, reference: Reference | None) -> Vector:
-        """The model's torque, M(q) a* + C(q, v) v + g(q) + the drives' terms at v*.
+    def gains(self, arm: Arm, state: ArmState) -> Gains | None:
+        """Gains in place of the user's, if any. Without a reference, their kd resists motion."""
+        return None
 
-        With no reference it only holds: zero acceleration would keep a moving arm coasting.
-        """
-        if reference is None:
-            return arm.holding_torque(state.position)
+    def torque(self, arm: Arm, state: ArmState, reference: Reference | None, step: float) -> Torque:
+        """Run `tracking_law` for a tick that comes `step` seconds after the last."""
         q = state.position
         v = state.velocity
-        # At the measured velocity, damping and friction terms are positive feedback.
-        desired = v if reference.velocity is None else reference.velocity
-        if arm.settings.evaluate_at == 'reference' and reference.position is not None:
-            q = reference.position + q[len(v) :]
-            v = desired
-        a = arm.padded(reference.acceleration)
-        return arm.used(arm.feedforward.torque(q, arm.padded(v), a, arm.padded(desired)))
+        rest = arm.rest
+        # With no reference it only holds: zero acceleration would keep a moving arm coasting.
+        acceleration, position, velocity = reference or (rest, None, rest)
+        model_q = q
+        model_v = rest if reference is None or self.is_static else v
+        error = rest
+        if position and velocity:
+            error = arm.difference(position, q)
+            if arm.settings.evaluate_at == 'reference' and not self.is_static:
+                model_q = position + q[len(v) :]
+                model_v = velocity
+        # The memory follows the reference alone, so that it cannot chatter.
+        size = arm.feedforward.memory_size
+        memory = self.memory if reference and len(self.memory) == size else [0.0] * size
+        gains = self.gains(arm, state) or ((arm.kp, arm.kd) if position else None)
+        kp, kd = gains or (rest, rest)
+        history = [step, *(velocity or rest), *memory]
+        result = arm.tracking_law(
+            model_q, model_v, velocity or v, acceleration, error, v, kp + kd, history
+        ).tolist()
+        count = len(v)
+        feedback = result[count : 2 * count] if gains else None
+        return Torque(result[:count], feedback, result[2 * count :])
 
-    def feedback(self, arm: Arm, state: ArmState, reference: Reference | None) -> Vector | None:
-        """kp (q* - q) + kd (v* - v), or None for no feedback. It is left out on an old state."""
-        if reference is None or reference.position is None or reference.velocity is None:
-            return None
-        errors = arm.difference(reference.position, state.position)
-        return [
-            kp * error + kd * (desired - measured)
-            for kp, error, kd, desired, measured in zip(
-                arm.kp, errors, arm.kd, reference.velocity, state.velocity, strict=True
-            )
-        ]
+    def observe(self, arm: Arm, state: ArmState, now: float) -> None:
+        """Take in the trusted state, once for each tick at which the mode's torque is commanded."""
+
+    def successor(self, arm: Arm, state: ArmState, now: float) -> 'Mode | None':
+        """The mode that takes over when this one is finished or unsafe. None: the idle one."""
+        return None
 
     def why_finished(self, arm: Arm, now: float) -> str | None:
         """The cause of an ordinary end, if it has come."""
