@@ -9,8 +9,9 @@ from robodyn_ros.estimation.collision import CollisionMonitor, State
 
 LONGEST_WINDOW = 30.0
 """The most seconds for which a contact can be expected with one request."""
-# A floating arm is taken to run away once its tool has risen or sunk this far, in m.
+# A floating arm is taken to run away once its tool is about to have risen or sunk this far, in m,
 _RUNAWAY_HEIGHT = 0.04
+_LOOK_AHEAD = 0.15  # within these seconds, which is what stopping and sagging come to.
 # A larger step of that height between two samples is a jump of the state, and no motion.
 _LARGEST_STEP = 0.01
 
@@ -114,7 +115,7 @@ class _Floating:
         travel = arm.difference(state.position, self.pose)
         if abs(self._rise) > _RUNAWAY_HEIGHT:
             verb = 'rose' if self._rise > 0.0 else 'sank'
-            self.runaway = f'the tool {verb} by {1000 * _RUNAWAY_HEIGHT:g} mm'
+            self.runaway = f'the tool {verb}'
         elif excess := arm.excess(travel, arm.max_tracking_error):
             self.runaway = f'its travel was {excess},'
         elif excess := arm.excess(state.velocity, arm.max_speeds):
@@ -122,5 +123,7 @@ class _Floating:
 
 
 def _tool_position(arm: Arm, state: ArmState) -> Vector:
-    position: Vector = arm.robot.pose(state.position, arm.tool)[:3, 3].tolist()
+    velocity = arm.padded(state.velocity)
+    ahead = [q + _LOOK_AHEAD * v for q, v in zip(state.position, velocity, strict=True)]
+    position: Vector = arm.robot.pose(ahead, arm.tool)[:3, 3].tolist()
     return position

@@ -17,6 +17,7 @@ from robodyn_ros.control.reporter import Reporter
 from robodyn_ros.node import parameters
 from robodyn_ros.node.configurator import Configurator
 from robodyn_ros.node.controller_link import Fallback, JointCheck
+from robodyn_ros.node.controller_stop import ControllerStopLink
 from robodyn_ros.node.diagnostics import Diagnostics
 from robodyn_ros.node.log import ThrottledLog
 from robodyn_ros.node.loop import NO_ROBOT, Loop
@@ -56,13 +57,13 @@ class DynamicsNode:
         self._loop = Loop(node, self._reporter, fallback_wanted.trigger)
         self._modes = ModeOutputs(node, self._loop.pacer)
         self._scene = SceneOutputs(node, self._loop, self._log)
-        self._loop.after_cycle = self._modes.publish
+        self._controller_stop = ControllerStopLink(node, self._log)
+        self._loop.after_cycle = self._after_cycle
         self._realtime = None
         if name := settings.commands_realtime_controller:
             self._realtime = RealtimeLink(
                 node, name, self._log, self._update_block, self._hand_over
             )
-            self._loop.after_cycle = self._beat_and_publish
         self._configurator = Configurator(
             node, self._loop, self._log, self._why_blocked, self._realtime
         )
@@ -96,9 +97,11 @@ class DynamicsNode:
         self._services.close()
         self._scene.close()
 
-    def _beat_and_publish(self, pipeline: Pipeline) -> None:
-        assert self._realtime
-        self._realtime.beat(pipeline)
+    def _after_cycle(self, pipeline: Pipeline) -> None:
+        if self._realtime:
+            self._realtime.beat(pipeline)
+        if pipeline.controller_stop.wanted:
+            self._controller_stop.send(pipeline)
         self._modes.publish(pipeline)
 
     def _why_blocked(self, arm: Arm) -> str | None:
@@ -123,6 +126,7 @@ class DynamicsNode:
     def _poll(self) -> None:
         if self._loop.has_robot:
             self._loop.follow_other_joints()
+            self._controller_stop.prepare(self._loop.arm)
             self._modes.count_subscribers()
             self._scene.count_subscribers()
             if self._realtime:

@@ -246,6 +246,31 @@ def test_a_collision_makes_the_arm_float_and_outlasts_the_node(following):
     assert core.status.text == 'following'
 
 
+def test_a_stop_holds_the_arm_until_it_is_reset_and_outlasts_the_node(following):
+    core = following()
+    pushed = POSE + 0.05
+    run(core, 2, (pushed,), STILL, 'idle 0')
+    run(core, 100, (pushed,), STILL, 'stop 0')
+    assert core.status.text == 'holding: the node reported a collision'
+    efforts = run(core, 1000, (pushed + 0.01,), STILL)
+    assert_close(efforts[-1], ROBOT.gravity_torque(pushed + 0.01) - 0.01 * KP)
+    run(core, 2, (pushed,), STILL, 'idle 0')
+    assert core.status.text == 'following'
+
+
+def test_after_a_stop_the_same_commands_are_taken_and_a_blocked_joint_does_not_press(started):
+    core = started(False)
+    run(core, 10, (POSE, ELBOW), heartbeat='command 1', command=GRAVITY)
+    run(core, 100, (POSE, REST), heartbeat='command 1', command=GRAVITY)
+    run(core, 3, (POSE, ELBOW), heartbeat='command 1', command=GRAVITY)
+    assert core.status.mode == 'commanded'
+    run(core, 1, (POSE, ELBOW), heartbeat='stop 1', command=GRAVITY)
+    efforts = run(core, 400, heartbeat='stop 1', command=GRAVITY + 1)
+    assert efforts[:, 3].max() > GRAVITY[3] + 5
+    assert_close(efforts[-1], GRAVITY)
+    assert_close(run(core, 10, heartbeat='command 1', command=GRAVITY + 1)[-1], GRAVITY + 1)
+
+
 @pytest.mark.parametrize('text', ['', 'float', 'float x', 'float 1 ', 'run 1', 'float -1'])
 def test_a_malformed_heartbeat_is_dropped(started, text):
     assert not started().offer_heartbeat(text)

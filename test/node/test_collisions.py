@@ -10,7 +10,7 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
 from robodyn_interfaces.msg import Collision
-from robodyn_interfaces.srv import SetPayload
+from robodyn_interfaces.srv import ExpectContact, SetPayload
 from robodyn_ros import Robot
 from robodyn_ros.logs import read_log
 from support.bench import NAMES, joint_state
@@ -134,6 +134,26 @@ def test_floating_drops_the_reference_and_damps_until_the_reset(start, tuned, kd
     bench.command_reaches(holding)
     bench.follow((0.1, moved + 0.05))
     bench.command_reaches(holding + 5)
+
+
+def test_an_expected_contact_is_only_reported_and_any_other_stops_the_arm(start, tuned):
+    following = {'joints': NAMES, 'terms': ['gravity'], 'reference_source': 'trajectory'}
+    following |= {'commands.enabled': True, 'commands.kp': 100, 'collision.reaction': 'stop'}
+    bench = start(tuned | following)
+    bench.stream_state(Q, effort=GRAVITY)
+    collision(bench, Collision.CLEAR)
+    assert (
+        'from 0 to 30' in bench.call(ExpectContact, 'robodyn/expect_contact', duration=99.0).message
+    )
+    assert bench.call(ExpectContact, 'robodyn/expect_contact', duration=30.0).success
+    bench.stream_state(Q, effort=GRAVITY - PUSH)
+    collision(bench, Collision.CONTACT)
+    bench.follow((0.1, Q + 0.05))
+    bench.command_reaches(GRAVITY + 5)
+    assert bench.call(ExpectContact, 'robodyn/expect_contact', duration=0.0).success
+    bench.command_reaches(GRAVITY)
+    bench.status('collision', 2, 'is stopped')
+    assert 'expect_contact' in trigger(bench, 'reset_collision').message
 
 
 def test_floating_is_refused_beside_a_controller_that_keeps_pushing(start):
