@@ -8,6 +8,8 @@ from robodyn_ros.codegen.tracking import bind_tracking_law
 from robodyn_ros.dynamics.control_law import TermWeights
 from robodyn_ros.errors import ArgumentError, listing
 from robodyn_ros.kernels.kernel import like
+from robodyn_ros.model.model import Model
+from robodyn_ros.model.topology import follow, walk
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.terms import Terms
 
@@ -25,6 +27,7 @@ class ArmModel:
     Attributes:
         names: The joints in use.
         others: The other joints that are measured, such as a gripper's.
+        coupled: Those of `others` whose positions change a torque in use. A second arm's do not.
         unmeasurable: Joints with several coordinates, which are held at zero.
         robot: Its vectors have the joints in use first, then the others.
         reduced: The joints in use alone, with the others held at home.
@@ -47,6 +50,7 @@ class ArmModel:
             )
         taken = (*self.names, *self.unmeasurable)
         self.others = [name for name in robot.joint_names if name not in taken]
+        self.coupled = _coupled(robot.model, self.names, self.others)
         self.robot = robot.with_joints(self.names + self.others)
         self.reduced = self.robot.with_joints(self.names) if self.others else self.robot
         self.joints = self.robot.model.coordinate_joints()[: len(self.names)]
@@ -72,3 +76,13 @@ class ArmModel:
         """The joints in use alone, with the others held at `positions` (by name, rad or m)."""
         held = {name: positions[name] for name in self.others}
         return self.robot.with_joints(self.names, held) if held else self.reduced
+
+
+def _coupled(model: Model, names: Sequence[str], others: Sequence[str]) -> list[str]:
+    """Those of `others` that move a link that one of `names` moves too."""
+    root, joints = walk(model.links, model.joints.values())
+    movers: dict[str, set[str]] = {root: set()}
+    for joint in joints:
+        movers[joint.child] = movers[joint.parent] | {follow(joint, model.joints).leader}
+    shared = {name for group in movers.values() if not group.isdisjoint(names) for name in group}
+    return [name for name in others if name in shared]

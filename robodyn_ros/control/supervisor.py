@@ -9,6 +9,7 @@ from robodyn_ros.control.modes.mode import Mode, Reference
 from robodyn_ros.control.modes.stream import Stream
 from robodyn_ros.control.modes.trajectory import Follow
 from robodyn_ros.control.reporter import Reporter
+from robodyn_ros.errors import listing
 
 
 class Supervisor:
@@ -67,7 +68,11 @@ class Supervisor:
         follow = Follow(course, start, now, state, current)
         if is_commanding:
             follow.require_speeds(course.arm)
-        self.start(follow)
+        if isinstance(self.mode, Follow) and now < self.mode.ends_at:
+            self._reporter.log('warning', _interruption(self.mode, follow, now))
+            self.start(follow, 'another trajectory cut it short')
+        else:
+            self.start(follow)
         return follow
 
     def stop(self, arm: Arm, state: ArmState, now: float) -> None:
@@ -102,6 +107,14 @@ class Supervisor:
                 self.start(Hold(state.used_position))
                 reference = self.mode.reference(now)
         return reference
+
+
+def _interruption(old: Follow, new: Follow, now: float) -> str:
+    """With two arms in one node, a trajectory for one stops the other, which nobody expects."""
+    message = f'a trajectory cuts the last one short by {old.ends_at - now:.3g} s'
+    if stopped := [name for name in old.joints if name not in new.joints]:
+        message += f', and stops {listing(stopped)}, which it leaves out'
+    return message
 
 
 def _departure(arm: Arm, current: Reference, state: ArmState) -> Reference:

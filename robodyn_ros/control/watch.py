@@ -28,7 +28,7 @@ class CollisionWatch:
         return (
             arm.model is self._model
             and arm.settings.measured_terms == self._terms
-            and all(abs(positions[name] - at) <= HELD_TOLERANCE for name, at in self._held.items())
+            and all(abs(positions[n] - self._held[n]) <= HELD_TOLERANCE for n in arm.model.coupled)
         )
 
     def take_over(self, old: 'CollisionWatch') -> None:

@@ -98,3 +98,18 @@ def test_a_slow_trajectory_does_not_let_a_moving_joint_coast(rig, names):
     rest = [0.0] * len(names)
     rig.follow((20, [0.1] * len(names), rest, rest), names=names)
     assert max(sample(rig, 0.1)[0, 0] for _ in range(200)) < 0.2
+
+
+def test_a_trajectory_that_cuts_another_short_is_logged_with_the_joints_that_it_stops(rig):
+    rig.follow((1.0, [0.2], [0.0]), names=['shoulder'])
+    rig.wait(0.25)
+    rig.follow((1.0, [0.2], [0.0]), names=['elbow'])
+    assert rig.pipeline.supervisor.last_ending == 'trajectory: another trajectory cut it short'
+    rig.wait(0.5)
+    rig.follow((1.0, REST, REST))
+    rig.wait(1.01)
+    rig.follow((1.0, [0.1, 0.1], REST))
+    assert rig.log == [
+        'a trajectory cuts the last one short by 0.75 s, and stops shoulder, which it leaves out',
+        'a trajectory cuts the last one short by 0.5 s',
+    ]

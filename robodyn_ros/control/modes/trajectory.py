@@ -29,6 +29,10 @@ class Follow(Mode):
         start: When the times of the course count from, on the node's clock.
         current: The reference to take over from. Joints that the course leaves out stop there.
 
+    Attributes:
+        ends_at: When it reaches its last point, on the node's clock.
+        joints: The names of the joints that the course moves.
+
     Raises:
         ArgumentError: The course lies in the past or far ahead, or starts too far from the arm.
     """
@@ -46,6 +50,8 @@ class Follow(Mode):
             raise ArgumentError(f'its stamp makes it end {now - end:.3g} s in the past')
         if start - now > _LATEST_START:
             raise ArgumentError(f"its stamp is {start - now:.3g} s ahead of the node's clock")
+        self.ends_at = float(end)
+        self.joints = [arm.names[column] for column in points.columns]
         self._spline = course.spline
         self._began = now
         self._delay = start - now
