@@ -61,6 +61,7 @@ class DynamicsNode:
         self._loop.after_cycle = self._after_cycle
         self._realtime = None
         if name := settings.commands_realtime_controller:
+            self._loop.has_heartbeat = True
             self._realtime = RealtimeLink(
                 node, name, self._log, self._update_block, self._hand_over
             )

@@ -46,10 +46,12 @@ class Loop:
 
     Attributes:
         after_cycle: If set, it is called in the loop's thread after each cycle that has a robot.
+        has_heartbeat: Whether `after_cycle` sends one, for which an idle loop must wake often.
     """
 
     def __init__(self, node: Any, reporter: Reporter, on_fallback: Callable[[], None]) -> None:
         self.after_cycle: Callable[[Pipeline], None] | None = None
+        self.has_heartbeat = False
         self.pacer = Pacer()
         self.outputs = Outputs(node)
         self._contacts = CollisionOutputs(node)
@@ -284,7 +286,7 @@ class Loop:
             time.sleep(_LONGEST_WAIT)
             return
         if self._is_idle:
-            self._inputs.states.wait(_LONGEST_WAIT if self.after_cycle else _IDLE_WAIT)
+            self._inputs.states.wait(_LONGEST_WAIT if self.has_heartbeat else _IDLE_WAIT)
             # A simulator in lockstep sends its state and then its time, and expects one command.
             self._inputs.take_clock()
         remaining = _LONGEST_WAIT
