@@ -12,6 +12,7 @@ from robodyn_ros.model.model import Model
 from robodyn_ros.model.topology import follow, walk
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.terms import Terms
+from robodyn_ros.trust.slope import SlopeCheck
 
 # An `Arm` needs four selections of terms, and the one that it replaces may need four others.
 _REMEMBERED_TERMS = 8
@@ -57,6 +58,7 @@ class ArmModel:
         self._rest = [0.0] * self.robot.nv
         self._terms = lru_cache(_REMEMBERED_TERMS)(self._build_terms)
         self.robot.energy(self._rest, self._rest)  # A first call builds the kernel.
+        SlopeCheck(self.joints, self.robot.backend)  # The same for the state check's.
 
     def terms(self, names: Collection[str], friction_scale: float = 1.0) -> Terms:
         """The sum of these terms of the inverse dynamics, with its kernel already built."""

@@ -150,7 +150,7 @@ class StateTracker:
 
     def agrees_with(self, other: 'StateTracker') -> bool:
         """Whether both have every joint in the same place."""
-        return other is self or self.positions() == other.positions()
+        return self.positions() == other.positions()
 
     def update(
         self,

@@ -2,24 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from operator import le
+from operator import contains, le
 from typing import NamedTuple
 
 from robodyn_ros._util.arrays import LARGEST
 from robodyn_ros.control.arm import Arm
-from robodyn_ros.control.joint_states import JointStateMessage, StateTracker
+from robodyn_ros.control.joint_states import JointStateMessage, StateTracker, picker
 from robodyn_ros.control.reporter import Reporter
 from robodyn_ros.trust.bounds import JointBounds
 from robodyn_ros.trust.jumps import PERSISTENCE, JumpCheck, Reading, Sample, Verdict
 from robodyn_ros.trust.lateness import Lateness
-from robodyn_ros.trust.slope import SUDDEN, SlopeCheck
+from robodyn_ros.trust.slope import SlopeCheck
 
 _MOST_SENDERS = 32
-# While messages change smoothly, one is examined in full only this often, in seconds.
-_ROUTINE_PERIOD = 0.0075
-# A pose that moves smoothly is still looked at this often, to keep track of its speed.
+# The jump check is told of a pose that hardly moves this often, in seconds, to follow its speed.
 _POSE_PERIOD = 0.05
-_WARNING_LASTS = 2.0
+_UNBELIEVED = (Verdict.PENDING, Verdict.STRAY)
 
 
 class Intake(NamedTuple):
@@ -30,21 +28,39 @@ class Intake(NamedTuple):
     verdict: Verdict
 
 
-_ROUTINE = {flag: Intake(flag, flag, Verdict.REACHABLE) for flag in (False, True)}
-
-
 class _Sender:
-    """Messages with the same list of names are taken to come from one sender."""
+    """Messages with the same list of names are taken to come from one sender.
+
+    Attributes:
+        used: The column and the name of each joint in use that its messages have.
+        pick: Picks a value for every joint in use from a message's list. Some may be fillers.
+        given: For every joint in use, 1.0 if that value is its own, and else 0.0.
+    """
 
     def __init__(
         self, names: Sequence[str], bounds: dict[str, JointBounds], used: list[str]
     ) -> None:
-        self.used = [(column, name) for column, name in enumerate(names) if name in used]
+        self.used = sorted((names.index(name), name) for name in used if name in names)
+        self.pick = picker([names.index(name) if name in names else 0 for name in used])
+        self.given = [1.0 if name in names else 0.0 for name in used]
+        self._pick_used = picker([column for column, _ in self.used])
+        self._defaults = [bounds[name].defaults for _, name in self.used]
+        self._noise = min((bounds[name].noise for _, name in self.used), default=0.0)
         self.lower = [bounds[name].lower if name in bounds else -math.inf for name in names]
         self.upper = [bounds[name].upper if name in bounds else math.inf for name in names]
         self.lateness = Lateness()
         self.is_held_up = False
-        self.compared_at = -math.inf
+
+    def is_surely_reachable(self, last: JointStateMessage, message: JointStateMessage) -> bool:
+        """Whether `JumpCheck.judge` would pass the step from `last`, whatever else it knows.
+
+        A step within noise is always in reach, unless it ends at the default pose.
+        """
+        positions = self._pick_used(message.position)
+        step = math.dist(positions, self._pick_used(last.position))
+        return step == 0.0 or (
+            step < self._noise and not all(map(contains, self._defaults, positions))
+        )
 
     def sample(self, message: JointStateMessage, arrival: float) -> Sample:
         """The joints in use, as far as their positions are numbers."""
@@ -60,8 +76,8 @@ class _Sender:
 class StateCheck:
     """Keeps two states: the trusted one for commands, and the reported one for all questions.
 
-    A message is checked for its range, its pose, its lateness and its velocities, in that order.
-    The two states are one object for as long as every message passes.
+    Every message is checked for its range, its pose, its lateness and its velocities, in that
+    order. The two states are one object for as long as every message passes.
 
     Attributes:
         trusted: Only what an arm can do, and what came in time.
@@ -82,9 +98,10 @@ class StateCheck:
         bounds = {j.name: JointBounds.of(j) for j in arm.robot.model.coordinate_joints()}
         if bounds != self._bounds:
             self._bounds = bounds
-            self._noise = min(bounds[name].noise for name in self._used)
-            self._slopes = {name: SlopeCheck(bounds[name]) for name in self._used}
+            self._slopes = SlopeCheck(arm.joints, arm.robot.backend)
             self._forget_track()
+        else:
+            self._slopes.set_backend(arm.robot.backend)
 
     def expire(self) -> None:
         """Keep the poses, but as stale under any timeout."""
@@ -100,9 +117,9 @@ class StateCheck:
     def _forget_track(self) -> None:
         self._jumps = JumpCheck(self._bounds, self._drop)
         self._senders: dict[tuple[str, ...], _Sender] = {}
+        # The last message that passed the jump check, while there is no rival to the arm's track.
         self._previous: tuple[_Sender, JointStateMessage, float] | None = None
-        self._flawless: tuple[_Sender, JointStateMessage, float] | None = None
-        self._trusted_at = self._judged_at = self._out_of_range_at = -math.inf
+        self._trusted_at = self._followed_at = self._out_of_range_at = -math.inf
 
     @property
     def is_undecided(self) -> bool:
@@ -111,12 +128,11 @@ class StateCheck:
 
     def unused_velocities(self) -> list[str]:
         """The joints whose velocity is estimated from positions, because theirs was wrong."""
-        return [name for name, slope in self._slopes.items() if slope.ratio is not None]
+        return self._slopes.wrong_joints()
 
     def velocity_fault(self) -> str:
         """Names a joint whose velocity was found wrong lately, and the likely cause."""
-        slopes = (self._slopes[name] for name in self.unused_velocities())
-        return next((slope.cause for slope in slopes if slope.since_found < _WARNING_LASTS), '')
+        return self._slopes.fault()
 
     def take(
         self, message: JointStateMessage, arrival: float, sent: float, arm: Arm, is_strict: bool
@@ -129,41 +145,11 @@ class StateCheck:
                 a missing stamp.
             is_strict: Whether the arm is commanded: see `JumpCheck.judge`.
         """
-        timeout = arm.settings.state_timeout
-        if self._flawless:
-            # At 1 kHz most messages hardly differ from one that has just passed every check.
-            sender, passed, passed_at = self._flawless
-            if (
-                arrival - passed_at < _ROUTINE_PERIOD
-                and message.stamp - passed.stamp < _ROUTINE_PERIOD * 1e9
-                and message.names is passed.names
-                and len(message.position) == len(passed.position)
-                and len(message.velocity) == len(passed.velocity)
-                and len(message.effort) == len(passed.effort)
-                and math.dist(message.position, passed.position) < self._noise
-                and math.dist(message.velocity, passed.velocity) < SUDDEN
-            ):
-                self._previous = sender, message, arrival
-                return _ROUTINE[self.trusted.update(message, arrival, timeout, self._drop)]
-        self._flawless = None
         if cause := message.why_malformed():
             self._drop(cause)
-            return _ROUTINE[False]
+            return Intake(False, False, Verdict.REACHABLE)
+        timeout = arm.settings.state_timeout
         sender = self._sender(message.names)
-        intake = self._examine(sender, message, arrival, sent, timeout, is_strict)
-        if intake.is_trusted and self.reported is self.trusted and self._previous and sender.used:
-            self._flawless = sender, message, arrival
-        return intake
-
-    def _examine(
-        self,
-        sender: _Sender,
-        message: JointStateMessage,
-        arrival: float,
-        sent: float,
-        timeout: float,
-        is_strict: bool,
-    ) -> Intake:
         verdict = Verdict.REACHABLE
         checked: JointStateMessage | None = message
         positions = message.position
@@ -171,7 +157,7 @@ class StateCheck:
             checked = self._within_range(message, arrival)
         if checked and sender.used:
             verdict = self._judge_pose(sender, message, arrival, is_strict)
-            if verdict in (Verdict.PENDING, Verdict.STRAY):
+            if verdict in _UNBELIEVED:
                 self.distrust = self.distrust or self._jumps.cause
                 if self._is_second_publisher(sender, message, arrival, verdict):
                     return Intake(False, False, verdict)
@@ -179,9 +165,10 @@ class StateCheck:
         lateness = sender.lateness.of(message.stamp * 1e-9 or sent, arrival) if checked else 0.0
         if checked and self._is_held_up(sender, lateness, timeout):
             checked = None
-        if checked:
+        if checked and sender.used:
             checked = self._with_sound_velocities(sender, checked, arrival, verdict)
-        return Intake(*self._merge(message, checked, arrival, lateness, timeout), verdict)
+        is_reported, is_trusted = self._merge(message, checked, arrival, lateness, timeout)
+        return Intake(is_reported, is_trusted, verdict)
 
     def _merge(
         self,
@@ -196,14 +183,15 @@ class StateCheck:
         if is_spoiled and self.reported is self.trusted:
             self.reported = self.trusted.copy()
         is_reported = is_trusted = False
-        if self.reported is not self.trusted:
+        is_apart = self.reported is not self.trusted
+        if is_apart:
             is_reported = self.reported.update(message, arrival, timeout, lambda cause: None)
         if checked:
             is_trusted = self.trusted.update(checked, arrival - lateness, timeout, self._drop)
         if is_trusted:
             self.distrust = ''
             self._trusted_at = arrival
-            if not is_spoiled and self.reported.agrees_with(self.trusted):
+            if is_apart and not is_spoiled and self.reported.agrees_with(self.trusted):
                 self.reported = self.trusted
         return is_reported or is_trusted, is_trusted
 
@@ -242,18 +230,16 @@ class StateCheck:
             return Verdict.STRAY
         if self._previous:
             last_sender, last, last_arrival = self._previous
-            # Nearly every message is this close to the one before, and needs no closer look.
-            if (
-                sender is last_sender
-                and arrival - self._judged_at < _POSE_PERIOD
-                and len(message.velocity) == len(last.velocity)
-                and math.dist(message.position, last.position) < self._noise
-            ):
+            # Nearly every message is so close to the one before that its verdict is known.
+            if sender is last_sender and sender.is_surely_reachable(last, message):
                 self._previous = sender, message, arrival
+                if arrival - self._followed_at >= _POSE_PERIOD:
+                    self._followed_at = arrival
+                    self._jumps.accept(sender.sample(message, arrival))
                 return Verdict.REACHABLE
             self._jumps.accept(last_sender.sample(last, last_arrival))
         verdict = self._jumps.judge(sender.sample(message, arrival), arrival, is_strict)
-        self._judged_at = arrival
+        self._followed_at = arrival
         self._previous = None if self._jumps.has_rival else (sender, message, arrival)
         return verdict
 
@@ -283,18 +269,11 @@ class StateCheck:
         follows_on = verdict is Verdict.REACHABLE
         if not given:  # The step to a new pose is no motion, and must not be estimated as one.
             return message if follows_on else message._replace(velocity=[0.0] * len(message.names))
-        time = message.stamp * 1e-9 or arrival
-        elapsed = time - sender.compared_at if follows_on else 0.0
-        sender.compared_at = time
-        velocities = list(given)
-        is_doubted = False
-        for column, name in sender.used:
-            slope = self._slopes[name]
-            velocities[column] = slope.take(message.position[column], given[column], elapsed)
-            if slope.is_doubted:
-                is_doubted = True
-        if not is_doubted:
+        motion = [*sender.pick(message.position), *sender.pick(given)]
+        if not self._slopes.take(motion, sender.given, message.stamp * 1e-9 or arrival, follows_on):
             return message
+        sound = dict(zip(self._used, self._slopes.sound_velocities(), strict=True))
+        velocities = list(map(sound.get, message.names, given))
         if fault := self.velocity_fault():
             self._reporter.log('warning', fault)
         return message._replace(velocity=velocities)

@@ -7,6 +7,7 @@ from robodyn_ros import Robot
 from robodyn_ros.control.health import Health, Level
 from robodyn_ros.control.joint_states import JointStateMessage
 from robodyn_ros.control.pacer import Pacer
+from robodyn_ros.trust.bounds import JointBounds
 from support.data import SHARED, files_or_skip
 from support.pipeline import Rig
 from support.robots import ARM, ARM_PARTS, assert_close, joint, link, urdf
@@ -193,6 +194,56 @@ def test_one_message_in_the_middle_of_a_stall_does_not_excuse_the_backlog():
         rig.wait(0.6 if step <= 2 else 0.0001)
         rig.state(Q - 0.003 * step, ZEROS, stamp=round((stalled + 0.01 * step) * 1e9))
         assert_close(rig.pipeline.tick()[1], ROBOT.gravity_torque(Q))
+
+
+def test_a_message_right_after_a_sound_one_is_still_checked_for_its_range():
+    rig = Rig(HOLDING)
+    edge = JointBounds.of(rig.pipeline.arm.joints[1]).upper
+    for _ in range(3):
+        rig.tick([0.3, edge - 1e-3])
+    rig.tick([0.3, edge + 1e-3])
+    assert rig.pipeline.tracker.state.position == [0.3, edge - 1e-3]
+
+
+def test_lateness_is_measured_from_the_very_last_messages():
+    rig = Rig(HOLDING)
+    # The link gets 3 ms quicker for two messages, and the next is 21 ms later than those.
+    for step, delay in enumerate([0.003] * 3 + [0.0] * 2 + [0.021]):
+        stamp = rig.now + 0.004 * step
+        message = JointStateMessage(round(stamp * 1e9), rig.names, Q.tolist(), [0.0, 0.0])
+        rig.pipeline.take_state(message, stamp + delay)
+    assert rig.pipeline.tracker.state.arrival == pytest.approx(stamp, abs=1e-6, rel=0)
+
+
+@pytest.mark.parametrize('velocity', [(), [np.nan, np.nan]], ids=['empty', 'NaN'])
+def test_bare_zeros_within_noise_of_the_arm_are_still_a_second_publisher(velocity):
+    rig = Rig(HOLDING)
+    for _ in range(3):
+        rig.tick([0.001, 0.002])
+    rig.tick(ZEROS, velocity)
+    assert rig.pipeline.tracker.state.position == [0.001, 0.002]
+
+
+def test_of_two_entries_for_one_joint_the_checked_one_is_taken():
+    rig = Rig(HOLDING)
+    rig.tick(Q)
+    rig.names = [*rig.names, 'elbow']
+    rig.tick([*Q, 2.0], [0, 0, 0])
+    assert rig.pipeline.tracker.state.position == Q.tolist()
+    assert "names 'elbow' twice" in inputs(rig).message
+
+
+@pytest.mark.parametrize('garbage', [np.nan, np.inf, 1e300])
+def test_a_wrong_sign_is_found_beside_another_joints_garbage_and_in_separate_messages(garbage):
+    rig = Rig(DAMPING)
+    for time in np.arange(0, 0.2, 0.001):
+        q, v = swing(time)
+        rig.wait(0.001)
+        for name, position, velocity in (('shoulder', q[0], garbage), ('elbow', q[1], -v[1])):
+            rig.names = [name]
+            rig.state([position], [velocity])
+    assert rig.pipeline.check.unused_velocities() == ['elbow']
+    np.testing.assert_allclose(rig.pipeline.tracker.state.velocity, v, atol=0.02)
 
 
 def swing(time):

@@ -1,5 +1,6 @@
-"""Loops within a kernel, through both back ends and the twin check."""
+"""Loops and conditions within a kernel, through both back ends and the twin check."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import pytest
 from robodyn_ros.dynamics.scalars import magnitude
 from robodyn_ros.errors import BackendError
 from robodyn_ros.kernels import native
+from robodyn_ros.kernels.conditions import above, below, between, choose, holds
 from robodyn_ros.kernels.control_flow import loop
 from robodyn_ros.kernels.kernel import BoundKernel, Kernel
 from robodyn_ros.kernels.program import trace
@@ -77,3 +79,18 @@ def test_a_loop_that_was_compiled_wrongly_is_refused(monkeypatch):
             lambda _, x: [loop(lambda y, k: (y * k, 1.0))(x[1] * x[1] + 1.5, 1.0, x[0]), 0.0],
             'native',
         )
+
+
+@pytest.mark.parametrize('backend', ['python', 'native'])
+def test_conditions_decide_as_python_does(backend):
+    def traced(_, x):
+        a, b, c = x
+        condition = (above(a, b) & ~below(b, c)) | (between(c, (0.0, 2.0)) & holds(a))
+        return choose(condition, Root(a, 1.0), Root(b, 0.0))
+
+    kernel = BoundKernel(Kernel(trace(traced, 0, {'x': 3}, (2,))), [], backend)
+    for a, b, c in itertools.product([-1.0, 0.0, 1.0, 2.0], repeat=3):
+        condition = (a > b and not b < c) or (0 < c < 2 and a > 0)
+        assert kernel([a, b, c]).tolist() == ([a, 1] if condition else [b, 0])
+    with pytest.raises(TypeError, match='choose'):
+        bool(holds(1.0))
