@@ -15,6 +15,8 @@
     gravity: [0.0, 0.0, -9.81]
     # The root link's x, y, z, roll, pitch and yaw in the world.
     base: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
+    # The frame of ~/imu, which then gives gravity. Empty: no IMU.
+    imu_link: ''
     # The link that grasps, is weighed and complies. Empty: the last joint's child.
     tool: ''
     # The path of a calibration file. Setting it again reads the file again.

@@ -6,10 +6,12 @@ from typing import TypeAlias
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
+from robodyn_ros.codegen.gravity import bind_tilt_torque
 from robodyn_ros.control.arm_model import ArmModel
 from robodyn_ros.control.settings import RULES, Settings
 from robodyn_ros.dynamics.control_law import TermWeights
 from robodyn_ros.errors import ArgumentError, listing
+from robodyn_ros.kernels.kernel import like
 
 Vector: TypeAlias = list[float]
 """One number for each joint. On the few joints of an arm, a list is quicker than an array."""
@@ -34,6 +36,8 @@ class Arm:
         tracking_law: The kernel that gives the feedforward and the PD term.
         rest: A zero for each joint in use.
         tool: The link that grasps, is weighed and complies.
+        imu_axes: The rotation from the frame of `imu_link` to the world, by rows.
+        tilt_torque: With an IMU and gravity in `terms`, the kernel of `bind_tilt_torque`.
         wrench_link: The link of ~/external_wrench.
 
     Raises:
@@ -84,6 +88,12 @@ class Arm:
         for link in (self.tool, self.wrench_link):
             model.reduced.jacobian(self.rest, link, 'local')
         self.robot.pose(self._rest, self.tool)  # The loop must find its kernel built.
+        self.imu_axes: list[Vector] = np.eye(3).tolist()
+        self.tilt_torque = None
+        if settings.imu_link:
+            self.imu_axes = model.fixed_axes(settings.imu_link).tolist()
+            if 'gravity' in settings.terms:
+                self.tilt_torque = bind_tilt_torque(self.robot.model, like(self.robot.backend))
 
     def _per_joint(self, name: str) -> Vector:
         values = list(self.settings.value(name))

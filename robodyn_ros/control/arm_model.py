@@ -10,6 +10,7 @@ from robodyn_ros.errors import ArgumentError, listing
 from robodyn_ros.kernels.kernel import like
 from robodyn_ros.model.model import Model
 from robodyn_ros.model.topology import follow, walk
+from robodyn_ros.model.tree import ROOT
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.terms import Terms
 from robodyn_ros.trust.slope import SlopeCheck
@@ -73,6 +74,14 @@ class ArmModel:
         """The kernel that follows a reference: see `bind_tracking_law`."""
         robot = self.robot
         return bind_tracking_law(robot.model, len(self.names), weights, like(robot.backend))
+
+    def fixed_axes(self, link: str) -> Array:
+        """The rotation from a link's frame to the world. Raises ArgumentError if the link moves."""
+        model = self.robot.model
+        body, pose = model.frame(link)
+        if body != ROOT:
+            raise ArgumentError(f'imu_link must be fixed to the base, but a joint moves {link!r}')
+        return (model.base @ pose)[:3, :3]
 
     def held_at(self, positions: Mapping[str, float]) -> Robot:
         """The joints in use alone, with the others held at `positions` (by name, rad or m)."""

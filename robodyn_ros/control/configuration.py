@@ -35,6 +35,8 @@ class Configuration:
     payloads: Mapping[str, PayloadValues] = field(default_factory=dict)
     model: Model | None = None
     """The description with its calibration."""
+    measured_gravity: Vector | None = None
+    """From the IMU, in m/s² in the world frame. It stands in for the parameter `gravity`."""
 
     @property
     def geometry(self) -> object:
@@ -88,6 +90,7 @@ class Configuration:
         return (
             self.model is other.model
             and self.payloads is other.payloads
+            and self.measured_gravity == other.measured_gravity
             and all(self.settings.value(name) == other.settings.value(name) for name in _OF_MODEL)
         )
 
@@ -101,7 +104,7 @@ class Configuration:
             return None
         x, y, z, roll, pitch, yaw = self.settings.base
         base = pose(rotation_from_rpy(roll, pitch, yaw), (x, y, z))
-        model = self.model.placed(self.settings.gravity, base)
+        model = self.model.placed(self.measured_gravity or self.settings.gravity, base)
         for link, payload in self.payloads.items():
             model = model.with_payload(link, *payload)
         return Arm(ArmModel(Robot(model, backend), self.settings.joints), self.settings)

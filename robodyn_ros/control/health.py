@@ -57,6 +57,8 @@ class Health:
             self._commands(pipeline, failure),
             _collision_status(pipeline),
         ]
+        if pipeline.arm.settings.imu_link:
+            statuses.append(_imu_status(pipeline))
         self._time = pipeline.now
         pipeline.peak_kinetic_energy = 0.0
         return statuses
@@ -119,6 +121,19 @@ class Health:
             if applies:
                 return Status('commands', level, message, values, bool(blocked))
         return Status('commands', Level.OK, commander.phase.value, values)
+
+
+def _imu_status(pipeline: Pipeline) -> Status:
+    imu = pipeline.imu
+    values: dict[str, object] = {
+        'gravity': ', '.join(f'{x:.3f}' for x in imu.gravity),
+        'tilt in degrees': f'{math.degrees(imu.tilt()):.2f}',
+        'age': f'{imu.age(pipeline.now):.4f}',
+    }
+    if cause := imu.why_unknown(pipeline.now):
+        level = Level.WARN if imu.is_awaited and not imu.refusal else Level.ERROR
+        return Status('imu', level, cause, values, blocks_output=True)
+    return Status('imu', Level.OK, 'fresh', values)
 
 
 def _collision_status(pipeline: Pipeline) -> Status:

@@ -10,12 +10,14 @@ from robodyn_ros.control.arm import Arm, Vector
 from robodyn_ros.control.commander import Commander, Phase
 from robodyn_ros.control.controller_stop import ControllerStop
 from robodyn_ros.control.course import Course
+from robodyn_ros.control.imu import ImuGravity, ImuMessage
 from robodyn_ros.control.joint_states import ArmState, JointStateMessage, StateTracker
 from robodyn_ros.control.modes.floating import Float
 from robodyn_ros.control.modes.mode import Mode, Reference, Torque
 from robodyn_ros.control.modes.stop import Stop
 from robodyn_ros.control.modes.stream import acceleration_reference, controller_reference
 from robodyn_ros.control.reaction import Reaction
+from robodyn_ros.control.recent_states import RecentStates
 from robodyn_ros.control.reporter import Reporter
 from robodyn_ros.control.state_check import StateCheck
 from robodyn_ros.control.supervisor import Supervisor
@@ -56,6 +58,8 @@ class Pipeline:
         self.reporter = reporter
         self.check = StateCheck(arm, reporter)
         self.watch = watch
+        self.imu = ImuGravity(arm)
+        self.recent = RecentStates()
         self.reaction = Reaction()
         self.supervisor = Supervisor(reporter)
         self.commander = Commander(reporter)
@@ -80,11 +84,15 @@ class Pipeline:
         self.commander.configure(arm)
         if _joint_layout(arm) != _joint_layout(old):
             self.check = StateCheck(arm, self.reporter)
+            self.recent = RecentStates()
             self.supervisor.abort('the joints changed')
         elif watch is not self.watch:
             watch.take_over(self.watch)
             self.check.set_limits(arm)
         self.watch = watch
+        self.imu.configure(arm)
+        if self.imu.is_measured:
+            watch.monitor.set_gravity(self.imu.gravity)
         if arm.settings.source != old.settings.source:
             self.supervisor.abort('reference_source changed')
         elif old.settings.commands_enabled and not arm.settings.commands_enabled:
@@ -159,11 +167,24 @@ class Pipeline:
         if intake.is_trusted and (state := self.check.trusted.state):
             if intake.verdict is not Verdict.REACHABLE:
                 self.watch.monitor.interrupt('the arm is at a new pose')
-            self.watch.take(state)
+            if self.imu.is_awaited:
+                self.watch.monitor.interrupt(self.imu.why_unknown(self.now))
+            else:
+                self.watch.take(state)
+                self.recent.take(state, self.imu.gravity)
             if self.reaction.kind == 'float':
                 self.reaction.watch_floating(self.arm, state)
             self.reaction.update(self.arm, self.watch.monitor, self.now)
         return intake.is_reported
+
+    def take_imu(self, message: ImuMessage, arrival: float) -> None:
+        """Follow gravity with a sample of the base's IMU. A bad one is reported and dropped."""
+        try:
+            self.imu.take(message, arrival)
+        except ArgumentError as error:
+            self.reporter.drop('imu', str(error))
+        else:
+            self.watch.monitor.set_gravity(self.imu.gravity)
 
     def take_acceleration(self, values: Sequence[float], arrival: float) -> None:
         """Stream desired accelerations. Bad ones are reported and dropped."""
@@ -237,7 +258,8 @@ class Pipeline:
         return state
 
     def _begin(self, state: ArmState) -> None:
-        if not self.check.is_undecided and self.commander.begin(self.arm, state):
+        is_known = not (self.check.is_undecided or self.imu.is_awaited)
+        if is_known and self.commander.begin(self.arm, state):
             self.supervisor.end('commands started')
 
     def _react(self) -> None:
@@ -306,15 +328,24 @@ class Pipeline:
         reference = self.supervisor.reference(arm, commanded, self.now)
         mode = self.supervisor.mode
         law = mode.torque(arm, state, reference, elapsed)
+        if arm.tilt_torque:
+            law = self._tilted(law, state)
         torque = law.feedforward
         if commanded and commanded is not state:
-            law = mode.torque(arm, commanded, reference, elapsed)
+            law = self._tilted(mode.torque(arm, commanded, reference, elapsed), commanded)
         mode.memory = law.memory
         wanted = self._with_feedback(commanded, law) if commanded else None
         energy = arm.robot.energy(state.position, arm.padded(state.velocity))
         self.peak_kinetic_energy = max(self.peak_kinetic_energy, energy.kinetic)
         power = sum(map(mul, torque, state.velocity))
         return ModelOutput(state.stamp, torque, (*energy, power)), wanted
+
+    def _tilted(self, law: Torque, state: ArmState) -> Torque:
+        """The model follows the IMU only a few times a second. This adds the rest."""
+        if self.arm.tilt_torque is None:
+            return law
+        added = self.arm.tilt_torque(state.position, self.imu.gravity).tolist()
+        return law._replace(feedforward=list(map(add, law.feedforward, added)))
 
     def _with_feedback(self, state: ArmState, law: Torque) -> Vector:
         arm = self.arm

@@ -100,6 +100,8 @@ class Settings:
     base: Numbers = _setting(
         'numbers', (0.0,) * 6, "The root link's x, y, z, roll, pitch and yaw in the world.",
         'while disabled', bounds=(-1e9, 1e9), length=6)
+    imu_link: str = _setting(
+        'text', '', 'The frame of ~/imu, which then gives gravity. Empty: no IMU.', 'at start')
     tool: str = _setting(
         'text', '', "The link that grasps, is weighed and complies. Empty: the last joint's child.",
         'while disabled')

@@ -22,6 +22,8 @@ class CollisionWatch:
         self._terms = arm.settings.measured_terms
         self.robot = arm.model.held_at(self._held)
         self.monitor = CollisionMonitor(self.robot, self._terms)
+        if arm.settings.imu_link:  # Builds what the IMU's samples need, while the loop goes on.
+            self.monitor.set_gravity(self.robot.model.gravity)
 
     def fits(self, arm: Arm, positions: Mapping[str, float]) -> bool:
         """Whether it still serves this arm, with its other joints at `positions`."""

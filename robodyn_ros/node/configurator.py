@@ -1,6 +1,7 @@
 """Apply changes of parameters, description and payload to the running loop, or refuse them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,7 @@ from robodyn_interfaces.srv import SetPayload
 from robodyn_ros._util.arrays import LARGEST, require_finite
 from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.commander import Phase
-from robodyn_ros.control.configuration import Configuration, require_changeable
+from robodyn_ros.control.configuration import Configuration, PayloadValues, require_changeable
 from robodyn_ros.control.pipeline import Pipeline
 from robodyn_ros.control.watch import CollisionWatch
 from robodyn_ros.errors import ArgumentError, Problem, RobodynError, listing
@@ -80,13 +81,39 @@ class Configurator:
         parameter = Parameter('commands.enabled', value=enabled)
         return str(self._node.set_parameters([parameter])[0].reason)
 
+    def set_payload(self, link: str, payload: PayloadValues) -> tuple[bool, str]:
+        """Replace a link's payload. Returns whether the arm will get it, and a message."""
+        try:
+            self._apply(self.current.with_payload(link, payload))
+        except RobodynError as error:
+            return False, str(error)
+        success = True
+        message = f'{payload[0]:g} kg on {link!r}'
+        if link in self.current.calibration.payloads:
+            message += ", in place of the calibration's payload"
+        if self._realtime:
+            success, caveat = self._realtime.payload_caveat()
+            message += f'. {caveat}'
+        self._log('info', f'payload: {message}')
+        return success, message
+
+    def follow_imu(self) -> None:
+        """Build the model anew if the measured gravity has left it. Call it now and then."""
+        if not self.current.settings.imu_link:
+            return
+        if gravity := self._loop.between_ticks(lambda pipeline: pipeline.imu.for_new_model()):
+            try:
+                self._apply(replace(self.current, measured_gravity=gravity))
+            except RobodynError as error:
+                self._log('error', f'the model cannot follow the IMU: {error}')
+
     def _apply(self, new: Configuration, rebuild: bool = False) -> None:
         """Raises RobodynError, and then nothing has changed."""
         old = self.current
         is_commanding = self._loop.phase is not Phase.DISABLED
         is_controller_active = self._realtime is not None and self._realtime.is_active()
         require_changeable(old, new, is_commanding, is_controller_active)
-        self._loop.subscribe(new.settings.source)
+        self._loop.subscribe(new.settings)
         arm: Arm | None
         if self._loop.has_robot and new.has_same_model(old) and not rebuild:
             arm = Arm(self._loop.arm.model, new.settings)
@@ -199,19 +226,11 @@ class Configurator:
             require_finite('the payload (m, com, ixx...izz)', values)
             if np.abs(values).max() > LARGEST:
                 raise ArgumentError('a value of the payload is too large')
-            payload = (inertia.m, com, tensor_from_entries(entries))
-            self._apply(self.current.with_payload(request.link, payload))
         except RobodynError as error:
             reply.message = str(error)
         else:
-            reply.success = True
-            reply.message = f'{inertia.m:g} kg on {request.link!r}'
-            if request.link in self.current.calibration.payloads:
-                reply.message += ", in place of the calibration's payload"
-            if self._realtime:
-                reply.success, caveat = self._realtime.payload_caveat()
-                reply.message += f'. {caveat}'
-            self._log('info', f'payload: {reply.message}')
+            payload = (inertia.m, com, tensor_from_entries(entries))
+            reply.success, reply.message = self.set_payload(request.link, payload)
         return reply
 
 
@@ -221,4 +240,4 @@ def _obstacle(pipeline: Pipeline) -> str | None:
         return pipeline.commander.blocked
     if pipeline.fresh_state() is None:
         return pipeline.why_no_state()
-    return pipeline.reaction.refusal or None
+    return pipeline.reaction.refusal or pipeline.imu.why_unknown(pipeline.now) or None

@@ -27,6 +27,7 @@ from robodyn_ros.node.scene_outputs import SceneOutputs
 from robodyn_ros.node.services import ComputingServices
 from robodyn_ros.node.trajectory_input import TrajectoryInput
 from robodyn_ros.node.triggers import offer_triggers
+from robodyn_ros.node.weighing import WeighingService
 
 _POLL_PERIOD = 0.2
 # Seconds at shutdown. With the ramp and the linger, they fit in the five that `ros2 launch` allows.
@@ -72,6 +73,7 @@ class DynamicsNode:
 
         self._trajectories = TrajectoryInput(node, self._loop, self._reporter)
         self._services = ComputingServices(node, lambda: self._loop.between_ticks(Snapshot.of))
+        self._weighing = WeighingService(node, self._loop, self._configurator)
         offer_triggers(node, self._loop)
         self._health = Health()
         self._diagnostics = Diagnostics(node)
@@ -96,6 +98,7 @@ class DynamicsNode:
         while self._fallback and self._fallback.switch.is_wanted and time.monotonic() < deadline:
             self._node.executor.spin_once(timeout_sec=0.05)
         self._services.close()
+        self._weighing.close()
         self._scene.close()
 
     def _after_cycle(self, pipeline: Pipeline) -> None:
@@ -126,7 +129,9 @@ class DynamicsNode:
 
     def _poll(self) -> None:
         if self._loop.has_robot:
+            self._configurator.follow_imu()
             self._loop.follow_other_joints()
+            self._weighing.poll()
             self._controller_stop.prepare(self._loop.arm)
             self._modes.count_subscribers()
             self._scene.count_subscribers()

@@ -6,12 +6,13 @@ from typing import Any
 
 from rclpy.clock import ClockType
 from rclpy.time import Time
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 
 from robodyn_ros._util.optional import require
 from robodyn_ros.control import sources
 from robodyn_ros.control.pipeline import Pipeline
+from robodyn_ros.control.settings import Settings
 from robodyn_ros.node import wire
 from robodyn_ros.node.mailboxes import Inbox, simulated_clock
 from robodyn_ros.node.messages import waypoint
@@ -19,13 +20,14 @@ from robodyn_ros.trust.lateness import Lateness
 
 # The queue holds a quarter of a second of a 1 kHz driver, for the observer needs every sample.
 _STATE_DEPTH = 256
+_IMU_DEPTH = 32
 _IDLE_PERIOD = 0.02
 # rclpy's own clock only stamps diagnostics and the like, so it may lag by this many real seconds.
 _RCLPY_CLOCK_LAG = 0.05
 
 
 class Inputs:
-    """Joint states, streamed references and /clock, taken without the executor.
+    """Joint states, the IMU, streamed references and /clock, taken without the executor.
 
     Attributes:
         states: The inbox of joint_states.
@@ -39,14 +41,18 @@ class Inputs:
         self._node = node
         self._accelerations = Inbox.subscribe(node, Float64MultiArray, '~/desired_acceleration', 8)
         self._controller_states: Inbox | None = None
+        self._imu: Inbox | None = None
         self._reader = wire.JointStateReader()
         self._stream_lateness = Lateness()
         self._looked_at = 0.0
         self._simulated_time = 0.0
         self._rclpy_clock_due = 0.0
 
-    def subscribe(self, source: sources.ReferenceSource) -> None:
-        """Subscribe to what `source` needs. Raises RobodynError if its package is missing."""
+    def subscribe(self, settings: Settings) -> None:
+        """Subscribe to what the settings need. Raises RobodynError if a package is missing."""
+        if settings.imu_link and self._imu is None:
+            self._imu = Inbox.subscribe(self._node, Imu, '~/imu', _IMU_DEPTH)
+        source = settings.source
         if source == sources.CONTROLLER_STATE and self._controller_states is None:
             messages = require('control_msgs.msg', 'reference_source controller_state')
             kind = messages.JointTrajectoryControllerState
@@ -72,6 +78,9 @@ class Inputs:
 
     def take_states(self, pipeline: Pipeline) -> Iterator[None]:
         """Give it the waiting joint states, and yield after each complete sample."""
+        if self._imu:  # First, so that the states are judged under the gravity of their time.
+            for data, info in self._imu.drain_with_info():
+                pipeline.take_imu(wire.read_imu(data), self._times(info, pipeline.now)[0])
         for data, info in self.states.drain_with_info():
             arrival, sent = self._times(info, pipeline.now)
             if pipeline.take_state(self._reader.read(data), arrival, sent):
@@ -93,7 +102,8 @@ class Inputs:
 
     def discard(self) -> None:
         """Throw away what waits, so that it cannot pass for new later on."""
-        for inbox in filter(None, (self.states, self._accelerations, self._controller_states)):
+        inboxes = (self.states, self._imu, self._accelerations, self._controller_states)
+        for inbox in filter(None, inboxes):
             list(inbox.drain())
 
     def _times(self, info: dict[str, int], now: float) -> tuple[float, float]:

@@ -87,7 +87,8 @@ class RealtimeLink:
     def share(self, loop: Loop) -> None:
         """Send the program for what the loop runs, if that or a gripper's pose has changed."""
         arm, model = loop.between_ticks(lambda pipeline: (pipeline.arm, pipeline.watch.robot.model))
-        if self._source == (arm, model):
+        # Until the IMU has spoken, the controller is better off with the gravity that it has.
+        if self._source == (arm, model) or loop.between_ticks(lambda p: p.imu.is_awaited):
             return
         self._source = (arm, model)
         try:

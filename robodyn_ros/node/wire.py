@@ -10,10 +10,11 @@ from operator import itemgetter
 
 from rclpy.serialization import deserialize_message, serialize_message
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
+from robodyn_ros.control.imu import ImuMessage
 from robodyn_ros.control.joint_states import JointStateMessage
 from robodyn_ros.errors import ArgumentError
 from robodyn_ros.motion.trajectory import Waypoint
@@ -24,6 +25,7 @@ _ENCODING = _LITTLE_ENDIAN[:2]
 _START = len(_LITTLE_ENDIAN)
 _COUNT = struct.Struct('<I')
 _STAMP = struct.Struct('<iI')
+_IMU_ACCELERATION = struct.Struct('<200x4d')  # After the orientation's and the rates' 25 numbers.
 _AFTER_STAMP = _START + _STAMP.size
 _NO_LAYOUT = _LITTLE_ENDIAN + bytes(8)
 _MOST_LAYOUTS = 32
@@ -169,6 +171,16 @@ def read_time(data: bytes) -> tuple[int, int]:
     if data[:2] != _ENCODING:
         data = serialize_message(deserialize_message(data, Clock))
     return _STAMP.unpack_from(data, _START)
+
+
+def read_imu(data: bytes) -> ImuMessage:
+    """The linear acceleration of a sensor_msgs/Imu."""
+    if data[:2] != _ENCODING:
+        data = serialize_message(deserialize_message(data, Imu))
+    seconds, nanoseconds = _STAMP.unpack_from(data, _START)
+    start = _aligned(_read_string(data, _AFTER_STAMP)[1], 8)
+    *acceleration, variance = _IMU_ACCELERATION.unpack_from(data, start)
+    return ImuMessage(seconds * 1_000_000_000 + nanoseconds, acceleration, variance)
 
 
 def read_array(data: bytes) -> Sequence[float]:

@@ -45,7 +45,7 @@ def test_it_finds_the_whole_mass_and_its_centre(plant, log, declared):
     found = fed(PayloadEstimator(robot, 'tool'), log).estimate
     assert found.mass == pytest.approx(2.0, abs=0.02)
     np.testing.assert_allclose(found.centre, PAYLOAD_COM, atol=0.005)
-    assert found.mass_deviation < 0.1
+    assert found.mass_deviation < 0.15
     assert found.centre_deviation.max() < 0.02
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from robodyn_ros import Robot
+from robodyn_ros.control.weighing import Weigher, WeighingSnapshot, payload_values
 from robodyn_ros.estimation.collision.tuning import tune
 from robodyn_ros.estimation.gains import propose_gains
 from robodyn_ros.estimation.identification import identify
@@ -189,6 +190,13 @@ class Cell(Rig):
                 each(index * STEP)
             _, command = self.tick(*self.plant.state(), seconds=STEP)
             self.plant.step(command)
+
+    def weigh(self, apply=False):
+        """As ~/weigh does it."""
+        found = Weigher().weigh(WeighingSnapshot.of(self.pipeline), 'tool')
+        if apply and not found.reason:
+            self.set_payload('tool', *payload_values(found)[:2])
+        return found
 
     def start_move(self, q, seconds):
         """Send a trajectory from the present reference to rest at `q`."""

@@ -1,5 +1,7 @@
 """The node's decisions without ROS, on a clock that the test moves."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from robodyn_ros.control.arm import Arm
@@ -25,8 +27,19 @@ class Rig:
         self.pipeline.advance(self.now)
 
     def set(self, values):
+        self._apply(self._configuration.with_parameters(values))
+
+    def set_payload(self, link, mass, centre=(0, 0, 0)):
+        self._apply(self._configuration.with_payload(link, (mass, centre, None)))
+
+    def follow_imu(self):
+        """As the node does five times a second."""
+        if gravity := self.pipeline.imu.for_new_model():
+            self._apply(replace(self._configuration, measured_gravity=gravity))
+
+    def _apply(self, new):
         old, pipeline = self._configuration, self.pipeline
-        new = self._configuration = old.with_parameters(values)
+        self._configuration = new
         is_same = new.has_same_model(old)
         arm = Arm(pipeline.arm.model, new.settings) if is_same else new.arm(self._backend)
         positions = pipeline.tracker.positions()

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robodyn_ros._util.arrays import Array
+from robodyn_ros._util.arrays import Array, finite_array
 from robodyn_ros.errors import ArgumentError, RobodynError, listing
 from robodyn_ros.estimation.collision.bands import SPEED, Bands
 from robodyn_ros.estimation.collision.detector import Detector, Event
@@ -267,6 +267,18 @@ class CollisionMonitor:
             raise TareError(f'no tare while the arm moves: {names}')
         observer.set_tare(observer.tare + observer.row('slow'))
         return observer.tare.copy()
+
+    def set_gravity(self, gravity: ArrayLike) -> None:
+        """Follow a base that tilts. This builds no model, so it may be called for every sample.
+
+        Args:
+            gravity: In m/s², shape (3,), in the world frame. It replaces the robot's, and that of
+                any later robot.
+
+        Raises:
+            ArgumentError: It is not three finite numbers.
+        """
+        self._observer.set_gravity(finite_array('gravity', gravity, (3,)))
 
     def set_robot(self, robot: Robot, measured_terms: Collection[str] | None = None) -> None:
         """Go on with another model of the same joints. The latch stays.

@@ -21,10 +21,12 @@ from typing import NamedTuple
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
+from robodyn_ros.codegen.gravity import bind_tilt_torque
 from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.estimation.collision.gears import GearWatch, needs_watching
 from robodyn_ros.estimation.collision.load_changes import LoadChanges
 from robodyn_ros.kernels.jointwise import OneRow, jointwise, row_slices
+from robodyn_ros.kernels.kernel import like
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.terms import TERMS, Terms
 
@@ -110,6 +112,11 @@ def _torque_of(robot: Robot, terms: frozenset[str]) -> Callable[[Array, Array, A
     return robot.inverse_dynamics if terms == set(TERMS) else Terms(robot, terms).torque
 
 
+@lru_cache(maxsize=4)
+def _tilt_torque_of(robot: Robot) -> Callable[[Array, Array], Array]:
+    return bind_tilt_torque(robot.model, like(robot.backend))
+
+
 class MomentumObserver:
     """Estimates the external torque on each joint, one step at a time.
 
@@ -141,6 +148,7 @@ class MomentumObserver:
         self.learns = True
         self._load_changes = LoadChanges(PUSH_RATE)
         self._excused: Array | None = None
+        self._gravity: Array | None = None
         self.set_robot(robot, terms)
 
     def row(self, name: str) -> Array:
@@ -167,6 +175,8 @@ class MomentumObserver:
         self._scale = np.array([joint.scale for joint in joints])
         self._offset = np.array([joint.offset for joint in joints])
         self._robot = robot
+        if self._gravity is not None:
+            self.set_gravity(self._gravity)
         self.gears = (
             GearWatch(robot, self.terms, self.gears) if needs_watching(robot.model) else None
         )
@@ -242,6 +252,14 @@ class MomentumObserver:
             if self.gears:
                 torque += self.gears.row('added')
         return np.asarray(self._scale * (torque - self.tare) + self._offset)
+
+    def set_gravity(self, gravity: Array) -> None:
+        """Use this gravity, in m/s² in the world frame, in place of any robot's from now on."""
+        self._gravity = gravity
+        if 'gravity' in self.terms:
+            level = _torque_of(self._robot, self.terms)
+            tilt = _tilt_torque_of(self._robot)
+            self._model_torque = lambda q, v, a: level(q, v, a) + tilt(q, gravity)
 
     def model_torque(self, position: Array, velocity: Array) -> Array:
         """Compute the measured terms in N·m or N at the smoothed acceleration, shape (joints,)."""

@@ -26,6 +26,7 @@ _STUCK_ERROR = 0.8  # Of the dry friction. A gear that has just stopped holds ne
 _STUCK_REACH = 0.01  # In rad: after this much travel, a gear has forgotten what it held.
 _STUCK_NOISE = 0.5  # The share of that error which changes from one reading to the next.
 _INERTIAL_ERROR = 0.05
+_LENIENCE = 10.0
 _SPANS = (1, 3, 10)  # So many readings are tested together, for sudden and for gradual changes.
 _SURPRISE = 6.0  # In standard deviations of χ².
 _PUSH_SURPRISE = 9.0  # χ² with two degrees of freedom is beyond this once in a hundred times.
@@ -98,7 +99,9 @@ def fit_payload(readings: Reading, model_error: Array, prior: Prior) -> PayloadF
     sums = np.cumsum(whitened.swapaxes(1, 2) @ whitened, axis=0)
     normal = sums[:, :PARAMETERS, :PARAMETERS]
     right = sums[:, :PARAMETERS, -1:]
-    solutions = np.linalg.solve(normal + prior.information(), right)
+    # A payload that is heavy, or far from where it was expected, is no misfit.
+    lenient = prior._replace(mass=_LENIENCE * prior.mass)
+    solutions = np.linalg.solve(normal + lenient.information(), right)
     misfits = sums[:, -1, -1] - (solutions * right).sum(axis=(1, 2))
 
     joints = len(model_error)
