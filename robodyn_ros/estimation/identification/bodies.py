@@ -7,6 +7,7 @@ A body's pseudo-inertia is the integral of [x y z 1]ᵀ[x y z 1] over its mass. 
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,7 +85,7 @@ class FittedBody:
     poses: Mapping[str, Array]
     unmodelled: Inertia
 
-    @property
+    @cached_property
     def start(self) -> Array:
         """The links' summed `Inertia.parameters` in the body's frame, shape (10,)."""
         return sum(map(self._placed, self.links), np.zeros(10))
@@ -94,8 +95,9 @@ class FittedBody:
         """Whether the description gives it no mass to speak of."""
         return bool(self.start[0] < 2 * _SEED * self.unmodelled.mass)
 
+    @cached_property
     def whitening(self) -> Array:
-        """Return the 4x4 W that makes W J Wᵀ of order one for a plausible change J."""
+        """The 4x4 W that makes W J Wᵀ of order one for a plausible change J."""
         centre = Inertia.from_parameters(self.start).com
         extra = Inertia(self.unmodelled.mass, centre, self.unmodelled.tensor)
         return _power(pseudo_inertia(self.start + extra.parameters()), -0.5)

@@ -22,16 +22,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from robodyn_ros._util.arrays import Array
+from robodyn_ros._util.arrays import Array, Indices
 from robodyn_ros.estimation.identification.bodies import FittedBody, pseudo_inertia
 from robodyn_ros.estimation.identification.drives import Drives
 from robodyn_ros.estimation.identification.samples import FOLDS, Samples
 from robodyn_ros.estimation.identification.solver import MatrixConstraints, minimize
 
 _UNIT_INERTIAS = np.array([pseudo_inertia(unit) for unit in np.eye(10)])
-_UNCONSTRAINED = MatrixConstraints(np.empty(0), np.empty(0))
 _UNOBSERVABLE = 1e-4  # A plausible change that alters the chi-square by less is not made.
 _OUTLIER = 3.0  # In standard deviations. A larger error counts as no more than this.
+_UNWEIGHTED = {'_whitened', 'units', '_drive_columns', 'design', 'target'}
 
 
 class PriorWidths(NamedTuple):
@@ -121,7 +121,7 @@ class Regression:
     @cached_property
     def _whitened(self) -> Array:
         """For each body, its ten unit inertias, whitened."""
-        whitenings = [body.whitening() for body in self.bodies]
+        whitenings = [body.whitening for body in self.bodies]
         return np.reshape([w @ _UNIT_INERTIAS @ w.T for w in whitenings], (-1, 10, 4, 4))
 
     @cached_property
@@ -172,7 +172,8 @@ class Regression:
         for fold in range(FOLDS):
             own = self.samples.fold == fold
             root = np.sqrt(self.weights[own])
-            rows = (self.design[own] * root[:, :, None]).reshape(-1, len(self.units))
+            rows = self.design[own].reshape(-1, len(self.units))
+            rows *= root.reshape(-1, 1)
             hessians.append(rows.T @ rows)
             gradients.append(rows.T @ (self.target[own] * root).ravel())
         return np.array(hessians), np.array(gradients)
@@ -204,8 +205,8 @@ class Regression:
             self.start.scale * np.exp(scale) if scale.any() else self.scale,
         )
 
-    def _precision(self, prior: PriorWidths) -> tuple[Array, Array]:
-        """A matrix whose columns select the free unknowns, and the precision P of those."""
+    def _precision(self, prior: PriorWidths) -> tuple[Indices, Array]:
+        """The indices of the free unknowns, and the precision P of those."""
         sizes = [values.size for values in self.start]
         spread = np.repeat([prior.bodies, prior.drives, prior.drives, prior.scales], sizes)
         precision = np.eye(len(spread))
@@ -221,7 +222,7 @@ class Regression:
         precision = precision[np.ix_(free, free)] / np.outer(spread[free], spread[free])
         if self.anchor is not None:
             precision += np.outer(self.anchor[free], self.anchor[free])
-        return np.eye(len(spread))[:, free], precision
+        return free, precision
 
     def covariance(self, prior: PriorWidths, with_samples: bool = True) -> Array:
         """Compute the covariance of the unknowns, (AᵀW A + P)⁻¹, without the constraints.
@@ -233,10 +234,12 @@ class Regression:
         Returns:
             Shape (unknowns, unknowns). It is zero for unknowns that are held.
         """
-        select, precision = self._precision(prior)
+        free, precision = self._precision(prior)
         if with_samples:
-            precision += select.T @ self.information @ select
-        return select @ np.linalg.inv(precision) @ select.T
+            precision += self.information[np.ix_(free, free)]
+        covariance = np.zeros_like(self.information)
+        covariance[np.ix_(free, free)] = np.linalg.inv(precision)
+        return covariance
 
     def uncertainty(self, prior: PriorWidths) -> Array:
         """Compute each unknown's standard deviation under `prior`, shape (unknowns,).
@@ -257,17 +260,17 @@ class Regression:
         Returns:
             The solution and its cross-validation errors.
         """
-        select, precision = self._precision(prior)
-        constraints = self._constraints(select) if physical else _UNCONSTRAINED
+        free, precision = self._precision(prior)
         hessians, gradients = self.normal_equations
-
-        def solve(folds: Array) -> Array:
-            hessian = select.T @ np.tensordot(folds, hessians, 1) @ select + precision
-            return select @ minimize(hessian, folds @ gradients @ select, constraints)
-
-        others = np.array([solve(folds) for folds in 1.0 - np.eye(FOLDS)])
-        explained = np.einsum('sjx,sx->sj', self.design, others[self.samples.fold])
-        return ValidatedFit(prior, solve(np.ones(FOLDS)), self.target - explained)
+        folds = 1.0 - np.eye(FOLDS + 1, FOLDS)  # A row without each fold, and one with them all.
+        x = np.zeros((len(folds), len(self.units)))
+        x[:, free] = minimize(
+            np.tensordot(folds, hessians[:, free][:, :, free], 1) + precision,
+            folds @ gradients[:, free],
+            self._constraints(free) if physical else None,
+        )
+        explained = np.einsum('sjx,sx->sj', self.design, x[self.samples.fold])
+        return ValidatedFit(prior, x[-1], self.target - explained)
 
     def loss(self, errors: Array) -> float:
         """Take the weighted mean square of effort `errors`, shape (samples, joints).
@@ -298,24 +301,33 @@ class Regression:
         sigma = np.where(sticking, np.maximum(robust_rms(errors, sticking), moving), moving)
         variance = np.maximum(sigma, np.abs(errors) / _OUTLIER) ** 2
         counts = np.where(samples.has_effort, samples.weights[:, None], 0.0)
-        return replace(self, weights=counts / variance)
+        changed = replace(self, weights=counts / variance)
+        # What was computed without the weights still holds.
+        vars(changed).update({name: x for name, x in vars(self).items() if name in _UNWEIGHTED})
+        return changed
 
-    def _constraints(self, select: Array) -> MatrixConstraints:
+    def _constraints(self, free: Indices) -> MatrixConstraints:
         """A body's pseudo-inertia, and a drive's value times the identity, must be positive."""
         bodies = len(self.bodies)
         start = np.zeros((bodies + self.drive_units.size, 4, 4))
-        slopes = np.zeros((len(self.units), *start.shape))
+        slopes = np.zeros((len(self.units), 4, 4))
+        owners = np.zeros(len(self.units), np.intp)
         for index, whitened in enumerate(self._whitened):
             own = slice(10 * index, 10 * index + 10)
-            slopes[own, index] = whitened * self.units[own, None, None]
+            slopes[own] = whitened * self.units[own, None, None]
+            owners[own] = index
             start[index] = np.tensordot(self.start.bodies[index], whitened, 1)
         for index in np.flatnonzero(self.drive_units).tolist():
-            slopes[10 * bodies + index, bodies + index] = np.eye(4)
+            slopes[10 * bodies + index] = np.eye(4)
+            owners[10 * bodies + index] = bodies + index
             value = self.start.drives.flat[index] / self.drive_units.flat[index]
             start[bodies + index] = (value + 1e-9) * np.eye(4)
-        slopes = np.tensordot(select.T, slopes, 1)
-        used = slopes.any(axis=(0, 2, 3))
-        return MatrixConstraints(start[used], np.ascontiguousarray(slopes[:, used]))
+        slopes = slopes[free]
+        is_bound = slopes.any(axis=(1, 2))
+        used = np.unique(owners[free][is_bound])
+        # An unknown that is not bound has no slope, so any owner will do.
+        owners = np.where(is_bound, np.searchsorted(used, owners[free]), 0)
+        return MatrixConstraints(start[used], slopes, owners)
 
 
 def robust_rms(errors: Array, where: NDArray[np.bool_] | None = None) -> Array:

@@ -16,8 +16,9 @@ from support.robots import assert_close, random_state, random_urdf
 def test_the_solver_agrees_with_non_negative_least_squares(seed):
     random = np.random.default_rng(seed)
     rows, target = 100 * random.normal(size=(30, 8)), 300 * random.normal(size=30)
-    constraints = MatrixConstraints(np.ones((8, 1, 1)), np.eye(8)[:, :, None, None])
-    x = minimize(rows.T @ rows, rows.T @ (target - rows.sum(axis=1)), constraints)
+    constraints = MatrixConstraints(np.ones((8, 1, 1)), np.ones((8, 1, 1)), np.arange(8))
+    gradient = rows.T @ (target - rows.sum(axis=1))
+    [x] = minimize((rows.T @ rows)[None], gradient[None], constraints)
     assert (x > -1.0).all()
     np.testing.assert_allclose(1.0 + x, nnls(rows, target)[0], atol=1e-4)
 
@@ -28,11 +29,21 @@ def test_the_solver_finds_the_nearest_positive_definite_matrix(seed):
     units = np.array([bodies.pseudo_inertia(unit) for unit in np.eye(10)])
     wanted = np.tensordot(random.normal(size=10), units, 1)
     flat = 1e3 * units.reshape(10, 16)
-    constraints = MatrixConstraints(np.eye(4)[None], units[:, None])
-    x = minimize(flat @ flat.T, 1e3 * flat @ (wanted - np.eye(4)).ravel(), constraints)
+    constraints = MatrixConstraints(np.eye(4)[None], units, np.zeros(10, int))
+    gradient = 1e3 * flat @ (wanted - np.eye(4)).ravel()
+    [x] = minimize((flat @ flat.T)[None], gradient[None], constraints)
     values, vectors = np.linalg.eigh(wanted)
     nearest = vectors * np.maximum(values, 0.0) @ vectors.T
     np.testing.assert_allclose(np.eye(4) + constraints.change(x)[0], nearest, atol=1e-5)
+
+
+def test_problems_that_are_solved_together_do_not_affect_each_other():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(4, 30, 8)) * np.logspace(-1, 3, 4)[:, None, None]
+    hessians, gradients = rows.swapaxes(1, 2) @ rows, 30 * (rows**3).sum(axis=1)
+    constraints = MatrixConstraints(np.ones((8, 1, 1)), np.ones((8, 1, 1)), np.arange(8))
+    alone = [minimize(hessians[[k]], gradients[[k]], constraints)[0] for k in range(4)]
+    np.testing.assert_allclose(minimize(hessians, gradients, constraints), alone, 1e-9)
 
 
 @pytest.mark.parametrize('seed', range(5))
