@@ -66,14 +66,25 @@ class PathMatcher:
     def update(self, pose: Array, seconds: float) -> int:
         """Take a `pose`, measured `seconds` after the last, and return the row that fits best."""
         reach = math.ceil(_FASTEST * seconds / STEP)
-        padded = np.pad(self._costs, reach, constant_values=np.inf)
-        best_before = np.lib.stride_tricks.sliding_window_view(padded, reach + 1).min(axis=1)
+        best_before = _least_within(self._costs, reach)
         points = self._path[self._first : self._first + len(best_before)]
-        costs = best_before[: len(points)] + seconds * np.sum((points - pose) ** 2, axis=1)
+        costs = best_before[: len(points)] + seconds * ((points - pose) ** 2).sum(axis=1)
         kept = np.flatnonzero(costs <= costs.min() + _PRUNED)
         self._first += int(kept[0])
         self._costs = costs[kept[0] : kept[-1] + 1]
         return self._first + int(self._costs.argmin())
+
+
+def _least_within(costs: Array, reach: int) -> Array:
+    """For each row, and `reach` more after them, the least cost of it and the `reach` before."""
+    padding = np.full(reach, np.inf)
+    least = np.concatenate([padding, costs, padding])
+    covered = 1
+    while covered <= reach:  # Each pass doubles the window.
+        shift = min(covered, reach + 1 - covered)
+        least = np.minimum(least[shift:], least[:-shift])
+        covered += shift
+    return least
 
 
 class PlaybackMonitor:
@@ -93,7 +104,8 @@ class PlaybackMonitor:
         self._duration = float(trajectory.time[-1])
         times = STEP * np.arange(math.ceil(self._duration / STEP) + 1)
         columns = [np.interp(times, trajectory.time, joint) for joint in trajectory.position.T]
-        self._path = np.column_stack(columns) / units
+        # Each joint's column is contiguous, which makes sums over the joints much quicker.
+        self._path = np.transpose(columns) / units
         self._matcher = PathMatcher(self._path)
         self._units = units
         self._timeout = timeout

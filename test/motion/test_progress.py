@@ -27,11 +27,11 @@ def play(path, scaling, lost=0, noise=0.0, lag=0.05, sag=0.0):
     random = np.random.default_rng(0)
     trajectory = Trajectory(TIME, path, 0 * path, 0 * path)
     monitor = PlaybackMonitor(trajectory, np.ones(2), random.normal(0, noise, (11, 2)), 10.0)
-    clock, pose, resent = 0.0, np.zeros(2), []
+    clock, pose, resent, columns = 0.0, np.zeros(2), [], path.T.copy()
     for now in np.arange(0.1, 2000.0, 0.1):
         if len(resent) >= lost:
             clock += 0.1 * scaling(now)
-            reference = np.array([np.interp(clock, TIME, x) for x in path.T]) + sag
+            reference = np.array([np.interp(clock, TIME, x) for x in columns]) + sag
             pose += (reference - pose) * (1 - np.exp(-0.1 / lag))
         status = monitor.update(now, pose + random.normal(0, noise, 2))
         if status is PlaybackStatus.RESEND:
