@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 import platform
@@ -30,7 +31,9 @@ ROS_TESTS = [Path(__file__).parent / folder for folder in ('node', 'demo')]
 
 @pytest.fixture(scope='session')
 def run_folder(tmp_path_factory):
-    """A temporary folder that all the workers of this run share."""
+    """A temporary folder that all the workers share, and both runs of scripts/test."""
+    if given := os.environ.get('ROBODYN_TEST_FOLDER'):
+        return Path(given)
     own = tmp_path_factory.getbasetemp()
     return own.parent if WORKER else own
 
@@ -41,9 +44,17 @@ def _private_folders(run_folder, tmp_path_factory):
     os.environ['ROS_LOG_DIR'] = str(tmp_path_factory.mktemp('ros_log'))
 
 
-@pytest.fixture(params=['native', 'python'])
-def backend(request):
-    return request.param
+@pytest.hookimpl(trylast=True)
+def pytest_generate_tests(metafunc):
+    # Last, so that a robot's two backends run in a row, while its traces are still in memory.
+    if 'backend' in metafunc.fixturenames:
+        metafunc.parametrize('backend', ['native', 'python'])
+
+
+def pytest_collection_finish():
+    # Otherwise a tenth of the time goes into walking the modules, the tests and the traces.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def _require_ros():
