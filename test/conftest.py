@@ -87,6 +87,11 @@ def pytest_runtest_setup(item):
         _require_ros()
 
 
+def pytest_runtest_teardown(nextitem):
+    if nextitem and nextitem.get_closest_marker('filterwarnings'):
+        gc.collect()  # The garbage of earlier tests must not warn in that one.
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):
     report = (yield).get_result()
