@@ -100,7 +100,11 @@ class TestWheelFromTheSdist:
         output(source, sys.executable, 'setup.py', 'sdist', '--dist-dir', tmp_path)
         pip, offline = [sys.executable, '-m', 'pip'], ['--no-deps', '--no-index']
         (sdist,) = tmp_path.glob('*.tar.gz')
-        output(tmp_path, *pip, 'wheel', *offline, '--no-build-isolation', '--no-cache-dir', sdist)
+        output(tmp_path, 'tar', 'xf', sdist)
+        tree = tmp_path / sdist.name.removesuffix('.tar.gz')
+        reuse_interfaces(tree, 'build')  # Unless the sdist lacks one of their files.
+        output(tmp_path, *pip, 'wheel', *offline, '--no-build-isolation', '--no-cache-dir', tree)
+        shutil.rmtree(tree)  # The wheel must stand alone.
         (wheel,) = tmp_path.glob('*.whl')
         assert not wheel.name.endswith('-any.whl')
         output(tmp_path, *pip, 'install', *offline, '--ignore-installed', '--prefix', prefix, wheel)

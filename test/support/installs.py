@@ -40,12 +40,12 @@ def colcon(workspace, verb, *options):
     return output(workspace, *command, *options)
 
 
-def reuse_interfaces(workspace):
-    """Spare a build its slow part, if the development set-up has compiled the same already."""
-    source, target = (
-        Path(sys.prefix, 'interfaces'),
-        workspace / 'build/robodyn_ros/build/interfaces',
-    )
+def reuse_interfaces(folder, build='build/robodyn_ros/build'):
+    """Spare a build its slow part, if the development set-up has compiled the same files already.
+
+    `build` is where setup.py builds within `folder`. The default is that of a colcon workspace.
+    """
+    source, target = Path(sys.prefix, 'interfaces'), folder / build / 'interfaces'
     if (source / 'fingerprint').exists() and not target.exists():
         links_to_checkout = shutil.ignore_patterns('robodyn_ros')
         shutil.copytree(source / 'staged', target / 'staged', ignore=links_to_checkout)
