@@ -95,8 +95,8 @@ class TestWheelFromTheSdist:
     @pytest.fixture
     def installed(self, tmp_path):
         source, prefix = tmp_path / 'source', tmp_path / 'prefix'
-        generated = shutil.ignore_patterns('.*', '*.egg-info', 'build', 'install', 'log')
-        shutil.copytree(CHECKOUT, source, ignore=generated)
+        generated = ('.*', '__pycache__', '*.egg-info', 'build', 'install', 'log')
+        shutil.copytree(CHECKOUT, source, ignore=shutil.ignore_patterns(*generated))
         output(source, sys.executable, 'setup.py', 'sdist', '--dist-dir', tmp_path)
         pip, offline = [sys.executable, '-m', 'pip'], ['--no-deps', '--no-index']
         (sdist,) = tmp_path.glob('*.tar.gz')
