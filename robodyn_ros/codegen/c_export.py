@@ -7,7 +7,8 @@ import textwrap
 from robodyn_ros.codegen.compiled import kernel_for
 from robodyn_ros.dynamics.mechanism import pack
 from robodyn_ros.errors import ArgumentError
-from robodyn_ros.kernels.c_source import c_functions, c_literal, portable_c_source
+from robodyn_ros.kernels.c_printer import c_literal
+from robodyn_ros.kernels.c_source import c_functions, portable_c_source
 from robodyn_ros.kernels.operations import FUNCTIONS
 from robodyn_ros.model.model import Model
 

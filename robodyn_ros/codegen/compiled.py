@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
-from robodyn_ros.codegen.columns import by_columns, is_too_deep
 from robodyn_ros.codegen.signatures import PLAIN, algorithm_for
 from robodyn_ros.dynamics import crba, frames, pivots
 from robodyn_ros.dynamics.inverse_kinematics import IkProblem, IkValues
@@ -49,7 +48,7 @@ def kernel_for(tree: Tree, name: str, *variant: Hashable) -> Kernel:
         return algorithm.function(Mechanism.unpack(tree, parameters), *extra, *arguments)
 
     total = count + (algorithm.extra_parameters or 0)
-    return Kernel(trace(function, total, algorithm.inputs, algorithm.shape))
+    return Kernel(trace(function, total, algorithm.inputs, algorithm.shape, algorithm.is_mirrored))
 
 
 class Kernels(dict[str, Callable[..., Array]]):
@@ -71,9 +70,6 @@ class Kernels(dict[str, Callable[..., Array]]):
         self.is_native = backend != 'python'
 
     def __missing__(self, name: str) -> Callable[..., Array]:
-        tree = self._model.tree
-        if is_too_deep(tree, name):
-            return self.setdefault(name, by_columns(self.bound(f'{name}_column'), tree.nv))
         return self.setdefault(name, self.bound(name).fastest_call())
 
     def bound(self, name: str, *variant: Hashable) -> BoundKernel:
@@ -121,9 +117,6 @@ class Kernels(dict[str, Callable[..., Array]]):
         return self._stiffness
 
     def _unchecked_mass_matrix(self) -> Callable[[Array], Array]:
-        tree = self._model.tree
-        if is_too_deep(tree, 'mass_matrix'):
-            return by_columns(self.bound('mass_matrix_column'), tree.nv, checked=False)
         return self.bound('mass_matrix').unchecked
 
     def _bind(self, name: str, parameters: Sequence[float], *variant: Any) -> BoundKernel:

@@ -1,11 +1,8 @@
 """Each algorithm as a kernel sees it: flat vectors of known lengths in, and one array out."""
 
-import operator
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from robodyn_ros.dynamics import (
     centroidal,
@@ -17,10 +14,15 @@ from robodyn_ros.dynamics import (
     regressor,
     rnea,
 )
+from robodyn_ros.dynamics.coriolis import coriolis_rows
 from robodyn_ros.dynamics.difference import difference
 from robodyn_ros.dynamics.friction import drive_torques
 from robodyn_ros.dynamics.inverse_kinematics import IkProblem, IkSearch, IkValues
-from robodyn_ros.dynamics.manifold import integrate, position_rates
+from robodyn_ros.dynamics.linearization import (
+    forward_dynamics_derivatives,
+    inverse_dynamics_derivatives,
+)
+from robodyn_ros.dynamics.manifold import integrate
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.mobility import inverse_effective_mass, manipulability
 from robodyn_ros.dynamics.scalars import Scalars
@@ -29,13 +31,14 @@ from robodyn_ros.dynamics.wrenches import (
     loaded_inverse_dynamics,
     velocity_jump,
 )
-from robodyn_ros.kernels.derivatives import jacobian, rates_of
 from robodyn_ros.kernels.symbols import subroutine
 from robodyn_ros.model.tree import Tree
 from robodyn_ros.simulation import plant
 from robodyn_ros.simulation.plant import Ratings, Setup
 
 PLAIN = Setup()
+# The mean depth of a tree's bodies, up to which its mass matrix is traced entry by entry.
+_SHALLOW = 8
 
 
 class Algorithm(NamedTuple):
@@ -43,45 +46,32 @@ class Algorithm(NamedTuple):
 
     Attributes:
         function: Takes a `Mechanism`, then any extra parameters as one vector, then a vector for
-            each input. It returns the result's entries by rows.
+            each input. It returns the result's entries by rows, or a strip for each row.
         inputs: Each input's name and length.
         shape: The result's shape.
         extra_parameters: How many run-time values it takes besides the mechanism's, such as a
             link's placement. None if it has no such argument.
+        is_mirrored: Whether it gives only the lower triangle of its last matrix.
     """
 
     function: Callable[..., Scalars]
     inputs: Mapping[str, int]
     shape: tuple[int, ...]
     extra_parameters: int | None = None
+    is_mirrored: bool = False
 
 
 def _flat(rows: Iterable[Scalars]) -> Scalars:
     return [entry for row in rows for entry in row]
 
 
-def _tangent_jacobian(tree: Tree, outputs: Scalars, q: Scalars) -> list[list[float]]:
-    """The derivatives by q, along the motion that each entry of v stands for."""
-    rows = jacobian(outputs, q)
-    if not tree.quaternions:
-        return rows
-    directions = [position_rates(tree, q, unit) for unit in np.eye(tree.nv).tolist()]
-    return [[sum(map(operator.mul, row, along), 0.0) for along in directions] for row in rows]
-
-
-def _torque_derivatives(mechanism: Mechanism, q: Scalars, v: Scalars, a: Scalars) -> Scalars:
-    tau = rnea.inverse_dynamics(mechanism, q, v, a)
-    by_q = _tangent_jacobian(mechanism.tree, tau, q)
-    return _flat([*by_q, *jacobian(tau, v), *crba.mass_matrix(mechanism, q)])
-
-
-def _torque_rate(
-    mechanism: Mechanism, q: Scalars, v: Scalars, a: Scalars, change: Scalars
-) -> Scalars:
-    """The derivative of the torques along one change of q (as a velocity), v and a."""
-    tree = mechanism.tree
-    rates = [*position_rates(tree, q, change[: tree.nv]), *change[tree.nv :]]
-    return rates_of(rnea.inverse_dynamics(mechanism, q, v, a), [*q, *v, *a], rates)
+def _mass_matrix(tree: Tree) -> Algorithm:
+    """A shallow tree has so few entries that a straight line is faster than loops."""
+    inputs = {'q': tree.nq}
+    shape = (tree.nv, tree.nv)
+    if sum(tree.depths) <= _SHALLOW * len(tree.bodies):
+        return Algorithm(lambda *given: _flat(crba.mass_matrix(*given)), inputs, shape)
+    return Algorithm(crba.mass_rows, inputs, shape, is_mirrored=True)
 
 
 def _losses(mechanism: Mechanism, q: Scalars, v: Scalars) -> Scalars:
@@ -91,11 +81,6 @@ def _losses(mechanism: Mechanism, q: Scalars, v: Scalars) -> Scalars:
 
 def _planned_memory(mechanism: Mechanism, memory: Scalars, v: Scalars, step: Scalars) -> Scalars:
     return hysteresis.planned_memory(mechanism, memory, v, *step)
-
-
-def _center_of_mass_jacobian(mechanism: Mechanism, q: Scalars) -> Scalars:
-    center = centroidal.center_of_mass(mechanism, q)
-    return _flat(_tangent_jacobian(mechanism.tree, center, q))
 
 
 def _hybrid(tree: Tree, prescribed: tuple[int, ...]) -> Algorithm:
@@ -180,19 +165,23 @@ def _fixed(tree: Tree) -> dict[str, Algorithm]:
     columns = len(regressor.column_names(tree)) * len(tree.bodies)
     wrenches = {'wrenches': 6 * (len(tree.bodies) + 1)}
     memory = {'memory': tree.memory_size}
+    slopes = (3, nv, nv)
     remembered = (tree.memory_size,)
     return {
         'inverse_dynamics': Algorithm(rnea.inverse_dynamics, motion, (nv,)),
         'forward_dynamics': Algorithm(forward.forward_dynamics, driven, (nv,)),
-        'derivatives': Algorithm(_torque_derivatives, motion, (3, nv, nv)),
-        'derivatives_column': Algorithm(_torque_rate, motion | {'change': 3 * nv}, (nv,)),
-        'mass_matrix_column': Algorithm(rnea.inertial_torque, q | {'a': nv}, (nv,)),
+        'derivatives': Algorithm(inverse_dynamics_derivatives, motion, slopes, is_mirrored=True),
+        'forward_derivatives': Algorithm(
+            forward_dynamics_derivatives, driven, slopes, is_mirrored=True
+        ),
+        'coriolis_matrix': Algorithm(coriolis_rows, state, (nv, nv)),
+        'inverse_mass_matrix': Algorithm(forward.inverse_mass_rows, q, (nv, nv), is_mirrored=True),
         'regressor': Algorithm(regressor.regressor, motion, (nv, columns)),
         'gravity_torque': Algorithm(rnea.gravity_torque, q, (nv,)),
         'loaded_inverse_dynamics': Algorithm(loaded_inverse_dynamics, motion | wrenches, (nv,)),
         'loaded_forward_dynamics': Algorithm(loaded_forward_dynamics, driven | wrenches, (nv,)),
         'velocity_jump': Algorithm(velocity_jump, q | {'impulses': wrenches['wrenches']}, (nv,)),
-        'mass_matrix': Algorithm(lambda *given: _flat(crba.mass_matrix(*given)), q, (nv, nv)),
+        'mass_matrix': _mass_matrix(tree),
         'energy': Algorithm(energy.energy, state, (3,)),
         'losses': Algorithm(_losses, state, (nv,)),
         'settled_memory': Algorithm(hysteresis.settled_memory, {'v': nv}, remembered),
@@ -201,7 +190,7 @@ def _fixed(tree: Tree) -> dict[str, Algorithm]:
         'memory_torque': Algorithm(hysteresis.memory_torque, memory | state, (nv,)),
         'memory_energy': Algorithm(hysteresis.memory_energy, memory | q, (1,)),
         'center_of_mass': Algorithm(centroidal.center_of_mass, q, (3,)),
-        'center_of_mass_jacobian': Algorithm(_center_of_mass_jacobian, q, (3, nv)),
+        'center_of_mass_jacobian': Algorithm(centroidal.center_of_mass_jacobian, q, (3, nv)),
         'momentum': Algorithm(centroidal.momentum, state, (6,)),
         'integrate': Algorithm(integrate, state, (tree.nq,)),
         'difference': Algorithm(difference, {'q0': tree.nq, 'q1': tree.nq}, (nv,)),

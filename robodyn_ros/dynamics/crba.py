@@ -1,7 +1,11 @@
 """The mass matrix by the composite-rigid-body algorithm."""
 
+from itertools import product
+
+from robodyn_ros.dynamics.composites import ColumnChange, Composites
 from robodyn_ros.dynamics.friction import drive_matrix
 from robodyn_ros.dynamics.kinematics import joint_columns, relative_poses
+from robodyn_ros.dynamics.limbs import identity_rows
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.regrouping import regrouped_inertias
 from robodyn_ros.dynamics.scalars import Scalar, Scalars
@@ -38,6 +42,28 @@ def mass_matrix(mechanism: Mechanism, q: Scalars) -> list[list[Scalar]]:
                 _add_entries(matrix, row, joint_columns(above), force)
         composites[body.parent] += composites[body.index].to_parent(relative[body.index])
     return matrix
+
+
+def mass_rows(mechanism: Mechanism, q: Scalars) -> list[Scalar]:
+    """Compute the lower triangle of M(q) in a kernel whose length is linear in the joints.
+
+    Args:
+        mechanism: The robot's tree and values.
+        q: Positions in rad or m, length nq.
+
+    Returns:
+        A strip for each of the nv rows. The entries above the diagonal mean nothing.
+    """
+    tree = mechanism.tree
+    rest = [0.0] * tree.nv
+    composites = Composites(mechanism, q, rest, rest)
+    rows = composites.rows(lambda axis: ColumnChange(axis.motion), is_symmetric=True)
+    units = identity_rows(mechanism)
+    for body, ratios in tree.drives:
+        rotor = mechanism.drives[body.index].rotor_inertia
+        for (row, row_ratio), (column, column_ratio) in product(ratios, repeat=2):
+            rows[row] += rotor * (row_ratio * column_ratio) * units[column]
+    return rows
 
 
 def _add_entries(

@@ -1,9 +1,11 @@
 """Forward dynamics: the acceleration that torques cause. A singular mass matrix gives NaN."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from robodyn_ros.dynamics.aba import articulated_body
+from robodyn_ros.dynamics.aba import articulated_body, articulated_solutions
 from robodyn_ros.dynamics.crba import mass_matrix
+from robodyn_ros.dynamics.limbs import identity_rows
+from robodyn_ros.dynamics.manifold import spoiled_by_zero_quaternions
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.pivots import pivot_floors
 from robodyn_ros.dynamics.rnea import inverse_dynamics
@@ -32,8 +34,8 @@ def hybrid_dynamics(
 ) -> tuple[list[Scalar], list[Scalar]]:
     """Complete a and tau, from the accelerations of some joints and the torques of the others.
 
-    A plain tree takes the articulated-body algorithm. Mimic joints, coupled drives and given
-    accelerations need the mass matrix to be factorized.
+    A plain tree takes the articulated-body algorithm. Mimic joints and coupled drives need the
+    mass matrix to be factorized.
 
     Args:
         mechanism: The robot's tree and values.
@@ -45,8 +47,8 @@ def hybrid_dynamics(
     Returns:
         All accelerations, and all torques, each of length nv.
     """
-    if not (given or mechanism.tree.is_coupled):
-        return articulated_body(mechanism, q, v, tau), list(tau)
+    if not mechanism.tree.is_coupled:
+        return articulated_body(mechanism, q, v, tau, given)
     a = [given.get(index, 0.0) for index in range(mechanism.tree.nv)]
     free = [index for index in range(mechanism.tree.nv) if index not in given]
     bias = inverse_dynamics(mechanism, q, v, a)
@@ -61,6 +63,32 @@ def hybrid_dynamics(
         a[index] = value
     needed = inverse_dynamics(mechanism, q, v, a) if given else tau
     return a, [needed[index] if index in given else x for index, x in enumerate(tau)]
+
+
+def solve_mass_rows(
+    mechanism: Mechanism, q: Scalars, torques: Sequence[Scalars]
+) -> list[list[Scalar]]:
+    """Compute M(q)⁻¹ tau for several torques.
+
+    Args:
+        mechanism: The robot's tree and values.
+        q: Positions in rad or m, length nq.
+        torques: Each in N·m or N, length nv. With strips for entries, one is a matrix's rows.
+
+    Returns:
+        For each, accelerations in rad/s² or m/s², length nv.
+    """
+    if not mechanism.tree.is_coupled:
+        return articulated_solutions(mechanism, q, torques)
+    matrix = mass_matrix(mechanism, q)
+    floors = pivot_floors(mechanism)
+    return [_solve([list(row) for row in matrix], list(tau), floors) for tau in torques]
+
+
+def inverse_mass_rows(mechanism: Mechanism, q: Scalars) -> list[Scalar]:
+    """Compute M(q)⁻¹ for positions in rad or m, as a strip for each of its nv rows."""
+    (rows,) = solve_mass_rows(mechanism, q, [identity_rows(mechanism)])
+    return spoiled_by_zero_quaternions(mechanism.tree, q, rows)
 
 
 def _solve(matrix: list[list[Scalar]], right: list[Scalar], floors: Scalars) -> list[Scalar]:

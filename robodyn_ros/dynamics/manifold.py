@@ -1,5 +1,7 @@
 """Positions with quaternions in them: how they change, and how they stay rotations."""
 
+import math
+
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
@@ -50,6 +52,18 @@ def normalized(tree: Tree, q: Scalars) -> list[Scalar]:
     for place in tree.quaternions:
         scale = reciprocal(sqrt(sum((x * x for x in q[place]), 0.0)), 0.0)
         result[place] = [x * scale for x in q[place]]
+    return result
+
+
+def spoiled_by_zero_quaternions(tree: Tree, q: Scalars, values: Scalars) -> list[Scalar]:
+    """Return `values`, but with NaN for the first if a quaternion in q is zero.
+
+    A result that does not depend on how a floating base is turned would hide that bad position.
+    """
+    result = list(values)
+    for place in tree.quaternions:
+        square = sum((x * x for x in q[place]), 0.0)
+        result[0] = result[0] + select(square - SHORTEST_QUATERNION, 0.0, math.nan)
     return result
 
 

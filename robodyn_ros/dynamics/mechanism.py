@@ -50,6 +50,11 @@ class Mechanism:
         drives = {i: Drive(**{name: next(remaining) for name in names}) for i in indices}
         return cls(tree, gravity, base, inertias, positions, drives)
 
+    @property
+    def anchor(self) -> Scalar:
+        """A scalar that is a symbol if the mechanism is traced, for `kernels.strips.strip`."""
+        return self.base.translation.x
+
     def with_scaled_drives(self, **factors: float) -> Mechanism:
         """Return a copy with `Drive.scaled(**factors)` in place of every drive."""
         drives = {index: drive.scaled(**factors) for index, drive in self.drives.items()}

@@ -4,15 +4,19 @@ Each joint has `column_names`: the inertia of all that it carries rigidly, in it
 frame and about that frame's origin, then the values of its drive.
 """
 
+from itertools import chain, islice
+
 import numpy as np
 
-from robodyn_ros.dynamics.friction import drive_states, drive_torque, unit_drive
+from robodyn_ros.dynamics.friction import DriveState, drive_states, drive_torque, unit_drive
 from robodyn_ros.dynamics.inertias import RigidInertia
-from robodyn_ros.dynamics.kinematics import joint_torques, relative_poses
+from robodyn_ros.dynamics.kinematics import relative_poses
+from robodyn_ros.dynamics.limbs import Limbs, MatrixColumns
 from robodyn_ros.dynamics.mechanism import Mechanism
-from robodyn_ros.dynamics.rnea import body_motions, net_force
+from robodyn_ros.dynamics.rnea import BodyMotion, net_force
 from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.dynamics.spatial import Force, Transform
+from robodyn_ros.kernels.strips import entry, strip
 from robodyn_ros.model.drive import REGRESSOR_FIELDS, in_use
 from robodyn_ros.model.inertia import TENSOR_ENTRIES
 from robodyn_ros.model.model import Model
@@ -36,29 +40,61 @@ def regressor(mechanism: Mechanism, q: Scalars, v: Scalars, a: Scalars) -> list[
         a: Accelerations in rad/s² or m/s², length nv.
 
     Returns:
-        A matrix of nv rows, row after row, with `column_names` for each body. The load on a gear
-        is that of the mechanism's own masses.
+        A strip for each of its nv rows, with `column_names` for each body. The load on a gear is
+        that of the mechanism's own masses.
     """
     tree = mechanism.tree
-    relative = relative_poses(mechanism, q)
-    motions = list(body_motions(mechanism, relative, v, a))
-    states = iter(drive_states(mechanism, q, v, a))
-    columns = []
+    if not tree.nv:
+        return []
+    limbs = Limbs(mechanism, relative_poses(mechanism, q))
+    owners = [body.index for body in tree.bodies for _ in column_names(tree)]
+    columns = MatrixColumns(mechanism, owners)
+    forces = _unit_forces(limbs, v, a)
+    rows = [0.0] * tree.nv
+    for body, coordinate, motion in chain(*limbs.axes):
+        rows[coordinate] += columns.from_body(body, motion.dot(forces))
+    torques = _unit_drive_torques(mechanism, drive_states(mechanism, q, v, a))
     for body in tree.bodies:
-        link_pose = Transform.from_rows(body.link_placement)
-        for unit in np.eye(10).tolist():
-            inertia = RigidInertia.from_parameters(unit).to_parent(link_pose)
-            forces = [Force()] * len(relative)
-            forces[body.index] = net_force(inertia, motions[body.index])
-            columns.append(joint_torques(tree, relative, forces))
-        drives = [(ratios, next(states)) for ratios in body.drives]
-        for name in in_use(REGRESSOR_FIELDS, tree.has_gear_terms):
-            columns.append([0.0] * tree.nv)
-            for ratios, state in drives:
-                taken = drive_torque(unit_drive(mechanism.drives[body.index], name), state)
-                for coordinate, ratio in ratios:
-                    columns[-1][coordinate] += taken * ratio
-    return [column[row] for row in range(tree.nv) for column in columns]
+        for ratios, taken in zip(body.drives, torques, strict=False):
+            for coordinate, ratio in ratios:
+                rows[coordinate] += columns.of_body(body.index, taken) * ratio
+    return rows
+
+
+def _unit_forces(limbs: Limbs, v: Scalars, a: Scalars) -> Force:
+    """Strips of the force that each column's parameter takes, in its limb's frame."""
+    mechanism = limbs.mechanism
+    bodies = mechanism.tree.bodies
+    anchor = mechanism.anchor
+    velocities = limbs.velocities(v)
+    accelerations, _ = limbs.accelerations(velocities, v, a)
+    # From here on, strips have an entry for each body.
+    placements = [Transform.from_rows(body.link_placement) for body in bodies]
+    link = strip(limbs.poses[1:], anchor) @ strip(placements, anchor)
+    velocity = link.motion_to_child(strip(velocities[1:], anchor))
+    acceleration = link.motion_to_child(strip(accelerations[1:], anchor))
+    of_origin = acceleration.linear + velocity.angular.cross(velocity.linear)
+    motion = BodyMotion(velocity.angular, acceleration.angular, of_origin)
+    units = map(RigidInertia.from_parameters, np.eye(len(INERTIAL_COLUMNS)).tolist())
+    forces = [link.force_to_parent(net_force(unit, motion)) for unit in units]
+    forces += [Force()] * (len(column_names(mechanism.tree)) - len(forces))
+    return strip([entry(force, index) for index in range(len(bodies)) for force in forces], anchor)
+
+
+def _unit_drive_torques(mechanism: Mechanism, states: list[DriveState]) -> list[Scalar]:
+    """Strips of the torque that each column's parameter takes: of the first drive of the column's
+    joint, of its second, and so on."""
+    tree = mechanism.tree
+    names = column_names(tree)
+    most = max(len(body.drives) for body in tree.bodies)
+    torques = [[0.0] * (len(names) * len(tree.bodies)) for _ in range(most)]
+    remaining = iter(states)
+    for number, body in enumerate(tree.bodies):
+        for row, state in zip(torques, islice(remaining, len(body.drives)), strict=False):
+            for place in range(len(INERTIAL_COLUMNS), len(names)):
+                drive = unit_drive(mechanism.drives[body.index], names[place])
+                row[number * len(names) + place] = drive_torque(drive, state)
+    return [strip(row, mechanism.anchor) for row in torques]
 
 
 def parameters(model: Model) -> dict[str, float]:

@@ -46,6 +46,13 @@ class Motion(_SixVector):
             self.angular.cross(other.angular),
         )
 
+    def cross_force(self, force: Force) -> Force:
+        """Return the rate of change of a force that is fixed in a frame with this velocity."""
+        return Force(
+            self.angular.cross(force.linear),
+            self.angular.cross(force.angular) + self.linear.cross(force.linear),
+        )
+
 
 class Force(_SixVector):
     """A spatial force (a wrench) or momentum, in the axes of one frame.

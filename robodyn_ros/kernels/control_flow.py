@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from robodyn_ros.kernels.symbols import Symbol, graph_of
 
 _State = TypeVar('_State')
@@ -15,6 +17,8 @@ def select(test: Any, above: Any, otherwise: Any) -> float:
     """Return `above` if test > 0, and `otherwise` if it is not, or is NaN. Both are computed."""
     if isinstance(test, Symbol):
         return cast(float, test.graph.apply('select', test, above, otherwise))
+    if isinstance(test, np.ndarray):
+        return cast(float, np.where(test > 0.0, above, otherwise))
     return cast(float, above if test > 0.0 else otherwise)
 
 

@@ -28,10 +28,10 @@ def flatten(program: Program) -> FlatProgram:
     """Number the values of a program's main routine in the order of their slots.
 
     Raises:
-        ArgumentError: The program has subroutines.
+        ArgumentError: The program has subroutines or strips.
     """
-    if program.subroutines:
-        raise ArgumentError('a program with subroutines has no flat form')
+    if program.subroutines or program.widths:
+        raise ArgumentError('a program with subroutines or strips has no flat form')
     nodes = program.nodes
     main = program.main
     read = sorted(main.uses(nodes))

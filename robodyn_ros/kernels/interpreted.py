@@ -9,11 +9,19 @@ import numpy as np
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.kernels.program import Program
-from robodyn_ros.kernels.python_source import compile_main
+from robodyn_ros.kernels.python_source import PythonRoutine, compile_main
 
 # Below this many rows, a loop over floats beats NumPy's cost for each operation.
 _ARRAYS_FROM = 24
 _ROWS_AT_ONCE = 2048
+
+
+def _silent(routine: PythonRoutine) -> PythonRoutine:
+    def run(constants: Sequence[float], inputs: Sequence[Any]) -> Sequence[Any]:
+        with np.errstate(all='ignore'):
+            return routine(constants, inputs)
+
+    return run
 
 
 class PythonCode:
@@ -21,6 +29,8 @@ class PythonCode:
 
     def __init__(self, program: Program) -> None:
         self._for_floats, self._for_arrays = compile_main(program)
+        if program.widths:  # NumPy warns where floats are silent.
+            self._for_floats = _silent(self._for_floats)
         self._program = program
         self._takes_arrays = not program.has_loop
 
@@ -84,4 +94,4 @@ class PythonCode:
         try:
             return self._for_floats(constants, inputs)
         except (ArithmeticError, ValueError):  # Python raises where C gives NaN, as for sin(inf).
-            return [math.nan] * len(self._program.main.outputs)
+            return [math.nan] * self._program.output_count

@@ -200,7 +200,7 @@ class BoundKernel:
         batch = batch_shape(arrays)
         count = math.prod(batch)
         rows = [x if x.ndim == 2 else _repeated(x, count) for x in arrays.values()]
-        outputs = np.empty((count, len(self.program.main.outputs)))
+        outputs = np.empty((count, self.program.output_count))
         finite = self._code.run(self._constants, rows, outputs)
         return outputs.reshape((*batch, *self.program.shape)), finite
 

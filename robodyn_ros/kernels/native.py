@@ -22,12 +22,12 @@ from robodyn_ros.kernels.program import Program
 from robodyn_ros.kernels.toolchain import build, warn_once
 from robodyn_ros.kernels.twin import EntryPoints, find_fault
 
-_KERNEL_FLAGS = ('-w', '-ffp-contract=fast', '-fno-tree-slp-vectorize')
-# Straight-line code is limited by fetching instructions, so it is optimized for size. Longer
-# programs are not optimized at all, which keeps their compile time well under a minute.
-_OPTIMIZED_UP_TO = 200_000
+# Straight-line code is limited by fetching instructions, so it is optimized for size.
+_KERNEL_FLAGS = ('-Os', '-w', '-ffp-contract=fast', '-fno-tree-slp-vectorize')
 # From this many calls on, a second build that takes several rows at once repays its compile time.
 _WIDE_FROM = 1024
+# With more operations than this, that build takes too long, or its rows overflow the cache.
+_WIDE_UP_TO = 200_000
 # Fewer operations than this do not repay starting a thread.
 _OPERATIONS_PER_THREAD = 20_000_000
 _SPANS_PER_THREAD = 8
@@ -83,7 +83,7 @@ def _load_kernel(module: ModuleType, path: Path) -> EntryPoints:
 def c_files(program: Program, is_wide: bool) -> list[str]:
     """Return the C files of a kernel that takes one row, or if `is_wide` a row in each lane."""
     pairing = None if is_wide else pair_calls(program)
-    main, *early = paired_c_sources(program, pairing) if pairing else [c_source(program)]
+    main, *early = paired_c_sources(program, pairing) if pairing else [c_source(program, is_wide)]
     main += '\nconst int kernel_rows = ROWS;\n' + _RUNTIME_STAMP
     files = [('LANES' if is_wide else 1, main), *((2, text) for text in early)]
     return [
@@ -105,7 +105,7 @@ class NativeCode:
         self._runtime = runtime()
         self._single = self._build(is_wide=False)
         self._wide = self._single if program.has_loop else None
-        self._operations = program.size * (_USUAL_REPEATS if program.has_loop else 1)
+        self._operations = program.operation_count * (_USUAL_REPEATS if program.has_loop else 1)
 
     def bind(
         self, constants: Array, general: Callable[..., Array], form: CallForm
@@ -116,16 +116,15 @@ class NativeCode:
         return self._single.bind(constants, sizes, shape, general, form.placements, form.parts)
 
     def _build(self, is_wide: bool) -> EntryPoints:
-        level = '-Os' if self._program.size <= _OPTIMIZED_UP_TO else '-O0'
         files = c_files(self._program, is_wide)
         load = partial(_load_kernel, self._runtime)
-        return build(files, [level, *_KERNEL_FLAGS], load, lambda x: find_fault(self._program, x))
+        return build(files, _KERNEL_FLAGS, load, lambda x: find_fault(self._program, x))
 
     def run(self, constants: Array, inputs: Sequence[Array], outputs: Array) -> bool:
         """Fill `outputs` as `PythonCode.run` does."""
         total = len(outputs)
         calls = total * outputs.shape[1] if outputs.ndim == 3 else total
-        is_wide = total > 2 and calls >= _WIDE_FROM and self._operations <= _OPTIMIZED_UP_TO
+        is_wide = total > 2 and calls >= _WIDE_FROM and self._operations <= _WIDE_UP_TO
         run, _, lanes = self._build_wide() if is_wide else self._single
         useful_threads = min(calls * self._operations // _OPERATIONS_PER_THREAD, total // lanes)
         threads = min(useful_threads, _usable_cores()) if useful_threads > 1 else 1

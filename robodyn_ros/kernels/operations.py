@@ -75,6 +75,7 @@ OPERATIONS = {
         on_floats=lambda test, x, y: x if test > 0.0 else y,
         on_arrays=lambda test, x, y: np.where(test > 0.0, x, y),
         c='{0} > 0.0 ? {1} : {2}',
+        c_lanes='choose({0} > 0.0, {1}, {2})',
         derivative=lambda f, test, x, y, _, dx, dy: f.graph.apply('select', test, dx, dy),
     ),
 }

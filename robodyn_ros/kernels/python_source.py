@@ -1,19 +1,29 @@
 """Print a program as Python. The same text runs on floats, and on NumPy arrays for batches."""
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.kernels.operations import FUNCTIONS, OPERATIONS
-from robodyn_ros.kernels.program import Program, Routine
-from robodyn_ros.kernels.symbols import operands
+from robodyn_ros.kernels.program import Program, Routine, mirror
+from robodyn_ros.kernels.symbols import Node, operands
 
 PythonRoutine = Callable[[Sequence[float], Sequence[Any]], Sequence[Any]]
 """Maps (constants, inputs) to the outputs."""
 
 # Python's parser gives up on expressions that are nested much deeper.
 _MAX_NESTING = 24
-_RUNS = {'call': 'routine{}(c, [{}])', 'loop': 'repeat(routine{}, c, [{}])'}
+_OTHER_STEPS = {
+    'call': 'routine{node[1]}(c, [{values}])',
+    'loop': 'repeat(routine{node[1]}, c, [{values}])',
+    'result': '{values}[{node[2]}]',
+    'strip': 'strip([{values}])',
+    'entry': 'entry({values}, {node[2]})',
+}
 
 
 def compile_main(program: Program) -> tuple[PythonRoutine, PythonRoutine]:
@@ -34,10 +44,18 @@ def _load(source: str) -> tuple[PythonRoutine, PythonRoutine]:
     code = compile(source, '<kernel>', 'exec')
     on_floats: dict[str, Any] = {name: row.on_floats for name, row in FUNCTIONS.items()}
     on_arrays: dict[str, Any] = {name: row.on_arrays for name, row in FUNCTIONS.items()}
+    on_floats.update(strip=np.array, entry=np.ndarray.item, entries=np.ndarray.tolist)
+    on_arrays.update(strip=_strip_of_arrays, entry=operator.getitem, entries=list)
     for namespace in (on_floats, on_arrays):
-        namespace.update(nan=math.nan, inf=math.inf, repeat=_repeat)
+        namespace |= {f'each_{name}': row.on_arrays for name, row in FUNCTIONS.items()}
+        namespace.update(nan=math.nan, inf=math.inf, repeat=_repeat, mirror=mirror)
         exec(code, namespace)
     return on_floats['main'], on_arrays['main']
+
+
+def _strip_of_arrays(entries: list[Any]) -> Array:
+    """Shape (entries, rows of the batch), or (entries, 1) if no entry depends on the inputs."""
+    return np.array(np.broadcast_arrays(*map(np.atleast_1d, entries)))
 
 
 def _repeat(routine: PythonRoutine, constants: Sequence[float], values: list[float]) -> list[float]:
@@ -45,6 +63,16 @@ def _repeat(routine: PythonRoutine, constants: Sequence[float], values: list[flo
         outputs = routine(constants, values)
         values[: len(outputs)] = outputs
     return values
+
+
+def _expression(node: Node, values: list[str], is_strip: bool) -> str:
+    """Write one step, given the text of its operands."""
+    name = node[0]
+    if name in FUNCTIONS:
+        return f'{"each_" if is_strip else ""}{name}({", ".join(values)})'
+    if name in OPERATIONS:
+        return OPERATIONS[name].c.format(*values)
+    return _OTHER_STEPS[name].format(node=node, values=', '.join(values))
 
 
 def _print(name: str, program: Program, routine: Routine, constants: dict[int, str]) -> str:
@@ -72,15 +100,8 @@ def _print(name: str, program: Program, routine: Routine, constants: dict[int, s
         return {'literal': '{!r}', 'input': 'x[{}]', 'parameter': 'c[{}]'}[kind].format(content)
 
     def expression(number: int) -> str:
-        node = nodes[number]
-        values = [value(operand) for operand in operands(node)]
-        if node[0] in _RUNS:
-            return _RUNS[node[0]].format(node[1], ', '.join(values))
-        if node[0] == 'result':
-            return f'{values[0]}[{node[2]}]'
-        if node[0] in FUNCTIONS:
-            return f'{node[0]}({", ".join(values)})'
-        return OPERATIONS[node[0]].c.format(*values)
+        values = [value(operand) for operand in operands(nodes[number])]
+        return _expression(nodes[number], values, is_strip=number in program.widths)
 
     lines = [f'def {name}(c, x):']
     for step in routine.steps:
@@ -91,5 +112,10 @@ def _print(name: str, program: Program, routine: Routine, constants: dict[int, s
         text = expression(step)
         variables[step] = free.pop() if free else f't{step}'
         lines.append(f'    {variables[step]} = {text}')
-    lines.append(f'    return [{", ".join(value(output) for output in routine.outputs)}]')
-    return '\n'.join(lines)
+    results = [
+        f'*entries({value(x)})' if x in program.widths else value(x) for x in routine.outputs
+    ]
+    lines.append(f'    y = [{", ".join(results)}]')
+    if routine is program.main and program.is_mirrored:
+        lines.append(f'    mirror(y, {program.shape[-1]})')
+    return '\n'.join([*lines, '    return y'])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from robodyn_ros.errors import ArgumentError
@@ -16,19 +16,24 @@ Node: TypeAlias = tuple[Any, ...]
   its outputs.
 - `('loop', subroutine, *arguments)` runs a subroutine for as long as its first argument is above
   zero. Each time, the outputs replace the first arguments. Its results are those arguments.
+- `('strip', *scalars)` joins scalars into a strip, and `('entry', strip, index)` is one of a
+  strip's scalars. An operation on a strip gives a strip.
 """
 
 MOST_NODES = 2_000_000
 
+_ALL_BUT_THE_NAME = slice(1, None)
+_OPERANDS = {
+    **dict.fromkeys(('input', 'parameter', 'literal'), slice(0)),
+    **dict.fromkeys(('call', 'loop'), slice(2, None)),
+    **dict.fromkeys(('result', 'entry'), slice(1, 2)),
+}
+_ON_STRIPS = ('add', 'subtract', 'multiply', 'divide', 'negate', 'select')
+
 
 def operands(node: Node) -> tuple[int, ...]:
     """Return the numbers of the nodes whose values this node reads."""
-    operation = node[0]
-    if operation in ('input', 'parameter', 'literal'):
-        return ()
-    if operation in ('call', 'loop'):
-        return node[2:]
-    return node[1:2] if operation == 'result' else node[1:]
+    return node[_OPERANDS.get(node[0], _ALL_BUT_THE_NAME)]
 
 
 def with_operands(nodes: list[Node], steps: Sequence[int], roots: Iterable[int]) -> set[int]:
@@ -49,6 +54,23 @@ def with_dependents(nodes: list[Node], steps: Sequence[int], roots: Iterable[int
     return found
 
 
+def add_widths(nodes: list[Node], steps: Iterable[int], widths: dict[int, int]) -> None:
+    """Add those `steps` (ordered node numbers) that are strips to `widths`, with their lengths.
+
+    Raises:
+        TypeError: An operation takes strips of different widths, or is not one for strips.
+    """
+    for step in steps:
+        node = nodes[step]
+        if node[0] == 'strip':
+            widths[step] = len(node) - 1
+        elif widths and node[0] != 'entry' and not widths.keys().isdisjoint(operands(node)):
+            found = {widths[operand] for operand in operands(node) if operand in widths}
+            if len(found) > 1 or node[0] not in _ON_STRIPS:
+                raise TypeError(f'{node[0]} cannot take strips of the widths {sorted(found)}')
+            widths[step] = found.pop()
+
+
 class Graph:
     """The record of one trace.
 
@@ -61,6 +83,8 @@ class Graph:
         self.nodes: list[Node] = []
         self.subroutines: list[list[int]] = []
         self._numbers: dict[Node, int] = {}
+        self._widths: dict[int, int] = {}
+        self._measured = 0
 
     def number(self, node: Node) -> int:
         """Return a node's number, adding the node if it is new.
@@ -77,6 +101,12 @@ class Graph:
                 )
             self.nodes.append(node)
         return number
+
+    def widths(self) -> Mapping[int, int]:
+        """Return the number of entries of each node that is a strip."""
+        add_widths(self.nodes, range(self._measured, len(self.nodes)), self._widths)
+        self._measured = len(self.nodes)
+        return self._widths
 
     def leaves(self, kind: str, count: int) -> list[Any]:
         """Return symbols for the first `count` leaves of a kind: 'input' or 'parameter'."""
@@ -117,11 +147,6 @@ class Symbol:
         self.node = node
         self.negated = negated
 
-    def _signed(self, value: Symbol | float) -> tuple[int, bool]:
-        if isinstance(value, Symbol):
-            return value.node, value.negated
-        return self.graph.node_of(abs(value)), value < 0.0
-
     def __bool__(self) -> bool:
         raise TypeError('a traced algorithm cannot branch on a value')
 
@@ -129,26 +154,30 @@ class Symbol:
         return Symbol(self.graph, self.node, not self.negated)
 
     def __add__(self, other: Symbol | float) -> Symbol | float:
-        if not isinstance(other, Symbol) and other == 0.0:
-            return self
+        graph = self.graph
+        if not isinstance(other, Symbol):
+            if other == 0.0:
+                return self
+            other = Symbol(graph, graph.node_of(abs(other)), other < 0.0)
         # A fixed order of operands lets a + b and b + a share one node.
-        terms = sorted([(self.node, self.negated), self._signed(other)])
-        (first, negated), (second, second_negated) = terms
-        if negated == second_negated:
-            return Symbol(self.graph, self.graph.number(('add', first, second)), negated)
-        if first == second:
+        first, second = (self, other) if self.node < other.node else (other, self)
+        if first.negated == second.negated:
+            return Symbol(graph, graph.number(('add', first.node, second.node)), first.negated)
+        if first.node == second.node:
             return 0.0
-        return Symbol(self.graph, self.graph.number(('subtract', first, second)), negated)
+        return Symbol(graph, graph.number(('subtract', first.node, second.node)), first.negated)
 
     def __mul__(self, other: Symbol | float) -> Symbol | float:
+        graph = self.graph
         if not isinstance(other, Symbol):
             if other == 0.0:
                 return 0.0
             if abs(other) == 1.0:
                 return self if other > 0.0 else -self
-        node, negated = self._signed(other)
-        pair = (node, self.node) if node < self.node else (self.node, node)
-        return Symbol(self.graph, self.graph.number(('multiply', *pair)), negated != self.negated)
+            other = Symbol(graph, graph.node_of(abs(other)), other < 0.0)
+        first, second = (self, other) if self.node < other.node else (other, self)
+        product = graph.number(('multiply', first.node, second.node))
+        return Symbol(graph, product, self.negated != other.negated)
 
     __radd__ = __add__
     __rmul__ = __mul__

@@ -6,15 +6,16 @@ far that moves an output is how far the compiled kernel may differ there.
 """
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.kernels.operations import OPERATIONS
-from robodyn_ros.kernels.program import Program, Routine
+from robodyn_ros.kernels.program import Program, Routine, mirror
 
 # The size of the inputs in each trial. An integrator's step is stable only if they are small.
 _SCALES = np.array([3.0, 1.0, 0.1, 0.01, 0.001])
@@ -127,6 +128,35 @@ class _Twin:
         The five are the exact run, two disturbed runs, and those two with the opposite noise.
         So a value that is nothing but rounding error shows both its signs.
         """
+        program = self._program
+        values = self._start(leaf, arguments)
+        strips = _Strips(program, routine, values)
+        results = {}
+        for step in routine.steps:
+            name, *rest = program.nodes[step]
+            if name == 'call':
+                results[step] = self._run(program.subroutines[rest[0]], 'input', values[rest[1:]])
+            elif name == 'loop':
+                results[step] = self._repeat(program.subroutines[rest[0]], values[rest[1:]])
+            elif name == 'result':
+                values[step] = results[rest[0]][rest[1]]
+            elif name == 'entry':
+                values[step] *= strips.take(rest[0])[rest[1]]
+            elif step in program.widths:
+                strips.compute(step)
+            else:
+                values[step] *= OPERATIONS[name].on_arrays(*[values[n] for n in rest])
+        spread = np.ptp(values, axis=1) / (1.0 + np.abs(values[:, 0]))
+        self.is_stable &= (spread[routine.steps] <= _MAX_SPREAD).all(axis=0)
+        if program.widths.keys().isdisjoint(routine.outputs):
+            return values[routine.outputs]
+        outputs = np.concatenate([strips.take(number) for number in routine.outputs])
+        if program.is_mirrored:
+            mirror(outputs, program.shape[-1])
+        return outputs
+
+    def _start(self, leaf: str, arguments: Array) -> Array:
+        """For each node, its value if that is given, and otherwise the factor that disturbs it."""
         nodes = self._program.nodes
         noise = _RELATIVE_NOISE * self._uniform(len(nodes), 2, len(_SCALES))
         values = np.concatenate([np.ones_like(noise[:, :1]), 1.0 + noise, 1.0 - noise], axis=1)
@@ -137,18 +167,28 @@ class _Twin:
                 values[number] = node[1]
             elif node[0] == leaf and node[1] < len(arguments):
                 values[number] = arguments[node[1]]
-        results = {}
-        for step in routine.steps:
-            name, *rest = nodes[step]
-            if name == 'call':
-                subroutine = self._program.subroutines[rest[0]]
-                results[step] = self._run(subroutine, 'input', values[rest[1:]])
-            elif name == 'loop':
-                results[step] = self._repeat(self._program.subroutines[rest[0]], values[rest[1:]])
-            elif name == 'result':
-                values[step] = results[rest[0]][rest[1]]
-            else:
-                values[step] *= OPERATIONS[name].on_arrays(*(values[n] for n in rest))
-        spread = np.ptp(values, axis=1) / (1.0 + np.abs(values[:, 0]))
-        self.is_stable &= (spread[routine.steps] <= _MAX_SPREAD).all(axis=0)
-        return values[routine.outputs]
+        return values
+
+
+class _Strips:
+    """The strips of one run. Each is dropped at its last use, as all may not fit in memory."""
+
+    def __init__(self, program: Program, routine: Routine, scalars: Array) -> None:
+        self._nodes = program.nodes
+        self._scalars = scalars
+        self._uses = routine.uses(program.nodes) if program.widths else Counter()
+        self._alive: dict[int, Array] = {}
+
+    def compute(self, step: int) -> None:
+        name, *rest = self._nodes[step]
+        if name == 'strip':
+            self._alive[step] = self._scalars[rest]
+        else:
+            exact = OPERATIONS[name].on_arrays(*map(self.take, rest))
+            self._alive[step] = exact * self._scalars[step]
+
+    def take(self, number: int) -> Array:
+        if number not in self._alive:
+            return cast(Array, self._scalars[number])
+        self._uses[number] -= 1
+        return self._alive[number] if self._uses[number] else self._alive.pop(number)

@@ -9,17 +9,13 @@ from numpy.typing import ArrayLike
 
 from robodyn_ros._util.arrays import (
     Array,
-    batch_shape,
     finite_array,
     real_array,
-    require_finite,
-    vector_or_rows,
 )
 from robodyn_ros.errors import ArgumentError, unknown
 from robodyn_ros.model.calibration import Calibration
 from robodyn_ros.model.model import Model
 from robodyn_ros.model.poses import checked_pose, pose
-from robodyn_ros.model.tree import Tree
 
 CalibrationSource = str | os.PathLike[str] | Mapping[str, Any] | None
 """A calibration file's path, its content as a dictionary, or None for no calibration."""
@@ -43,32 +39,6 @@ def calibrated(model: Model, calibration: CalibrationSource) -> Model:
     if isinstance(calibration, str | os.PathLike):
         return Calibration.load(calibration).apply(model)
     return model if calibration is None else Calibration.from_mapping(calibration).apply(model)
-
-
-def as_rows(tree: Tree, **values: ArrayLike) -> tuple[tuple[int, ...], list[Array]]:
-    """Turn vectors and batches into batches of the same length.
-
-    Args:
-        tree: Gives the lengths nq and nv.
-        **values: By the name that errors use. One that starts with `q` has nq entries, and any
-            other has nv.
-
-    Returns:
-        The shape that results lead with: () if all were vectors, or else (N,). Then each value
-        as read-only rows, of which there are 1 or N.
-
-    Raises:
-        ArgumentError: A value has the wrong shape, or is not finite.
-    """
-    arrays = {
-        name: vector_or_rows(name, value, tree.nq if name.startswith('q') else tree.nv)
-        for name, value in values.items()
-    }
-    batch = batch_shape(arrays)
-    for name, array in arrays.items():
-        require_finite(name, array)
-    rows = batch or (1,)
-    return batch, [np.broadcast_to(array, (*rows, array.shape[-1])) for array in arrays.values()]
 
 
 def tool_pose(tool: ArrayLike | None) -> Array:

@@ -9,9 +9,6 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from robodyn_ros.codegen.columns import is_too_deep
 from robodyn_ros.codegen.compiled import Kernels
 from robodyn_ros.dynamics.mobility import JACOBIAN_ROWS
 from robodyn_ros.dynamics.wrenches import wrench_transform
@@ -109,11 +106,6 @@ class _Router(NamedTuple):
             return switch(partial(self.follow, kernel, *names), self.backend)
         if route.needs_mass and self.model.mass == 0.0:
             raise SingularMassError('the robot has no mass, so it has no centre of mass')
-        if is_too_deep(self.model.tree, kernel):
-            whole = self.kernels[kernel]
-            if route.parts is None:
-                return whole
-            return lambda *arguments: tuple(np.moveaxis(whole(*arguments), -3, 0))
         is_of_link = not {'link', 'joint'}.isdisjoint(route.names)
         bound = (self.kernels.of_link if is_of_link else self.kernels.bound)(kernel, *checked)
         placements = None

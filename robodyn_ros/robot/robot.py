@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike
 from robodyn_ros._util.arrays import Array, finite_array, vector_or_rows
 from robodyn_ros._util.files import PathLike
 from robodyn_ros.codegen.compiled import Kernels
-from robodyn_ros.dynamics import coriolis, manifold, regressor
+from robodyn_ros.dynamics import manifold, regressor
 from robodyn_ros.errors import ArgumentError, Problem
 from robodyn_ros.kernels.kernel import Backend, available
 from robodyn_ros.model.checks import physics_problems
@@ -33,7 +33,7 @@ from robodyn_ros.model.model import EARTH_GRAVITY, Model
 from robodyn_ros.model.poses import unit_vector
 from robodyn_ros.model.source import Source, read_description
 from robodyn_ros.model.tree import Span
-from robodyn_ros.robot.arguments import CalibrationSource, Wrenches, as_rows, calibrated
+from robodyn_ros.robot.arguments import CalibrationSource, Wrenches, calibrated
 from robodyn_ros.robot.calls import Energy, kernel_caller
 from robodyn_ros.robot.inverse_kinematics import (
     RESTARTS,
@@ -84,15 +84,7 @@ class Robot:
       a control loop starts.
     """
 
-    __slots__ = (
-        '_backend',
-        '_call',
-        '_kernels',
-        '_model',
-        '_neutral',
-        '_solvers',
-        '_weightless_copies',
-    )
+    __slots__ = ('_backend', '_call', '_kernels', '_model', '_neutral', '_solvers')
 
     def __init__(self, model: Model, backend: Backend = 'auto') -> None:
         self._model = model
@@ -101,7 +93,6 @@ class Robot:
         self._call = kernel_caller(model, self._kernels, self._backend)
         self._neutral = manifold.neutral(model.tree)
         self._solvers = IkSolvers(model, self._kernels)
-        self._weightless_copies: dict[tuple[str, ...], Robot] = {}
 
     def __reduce__(self) -> tuple[type[Robot], tuple[Model, Backend]]:
         return type(self), (self._model, self._backend)
@@ -575,9 +566,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite.
             SingularMassError: A joint moves no mass. The message names it.
         """
-        by_q, by_v, mass = self.inverse_dynamics_derivatives(q, v, self.forward_dynamics(q, v, tau))
-        by_tau = np.linalg.inv(mass).astype(np.float64, copy=False)
-        return -by_tau @ by_q, -by_tau @ by_v, by_tau
+        return self._call('forward_derivatives', q, v, tau)
 
     def torque_regressor(self, q: ArrayLike, v: ArrayLike, a: ArrayLike) -> Array:
         """Compute the matrix Y that makes the torques linear in the robot's parameters p.
@@ -638,11 +627,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite.
             SingularMassError: A joint moves no mass. The message names it.
         """
-        batch, (q,) = as_rows(self._model.tree, q=q)
-        unit_torques = np.tile(np.eye(self.nv), (len(q), 1))
-        columns = self._solve_mass(q.repeat(self.nv, axis=0), unit_torques)
-        inverse = columns.reshape(*batch, self.nv, self.nv)
-        return 0.5 * (inverse + inverse.swapaxes(-1, -2))
+        return self._call('inverse_mass_matrix', q)
 
     def gravity_torque(self, q: ArrayLike) -> Array:
         """Compute g(q), the joint torques that hold the links and payloads against gravity.
@@ -675,14 +660,7 @@ class Robot:
         Raises:
             ArgumentError: An array has the wrong shape or is not finite.
         """
-        tree = self._model.tree
-        batch, (q, v) = as_rows(tree, q=q, v=v)
-        bare = self._weightless(*DRIVE_TERMS)
-        rest = np.zeros(tree.nv)
-        matrices = coriolis.coriolis_matrix(lambda q, v: bare.inverse_dynamics(q, v, rest), q, v)
-        if tree.quaternions:
-            matrices += 0.5 * bare.mass_matrix(q) @ coriolis.velocity_brackets(tree, v)
-        return matrices if batch else matrices[0]
+        return self._call('coriolis_matrix', q, v)
 
     def energy(self, q: ArrayLike, v: ArrayLike) -> Energy:
         """Compute the kinetic and potential energy, with rotors and springs.
@@ -1159,14 +1137,3 @@ class Robot:
 
     def _with(self, model: Model) -> Robot:
         return type(self)(model, self._backend)
-
-    def _weightless(self, *terms: str) -> Robot:
-        """This robot without gravity, and without these terms of its drives."""
-        if terms not in self._weightless_copies:
-            model = self._model.with_scaled_drives(**dict.fromkeys(terms, 0.0))
-            self._weightless_copies[terms] = self._with(replace(model, gravity=np.zeros(3)))
-        return self._weightless_copies[terms]
-
-    def _solve_mass(self, q: ArrayLike, tau: Array) -> Array:
-        """M(q)⁻¹ tau, which is the acceleration from rest without gravity or springs."""
-        return self._weightless('spring').forward_dynamics(q, np.zeros(self.nv), tau)

@@ -70,11 +70,11 @@ def test_exported_c_equals_the_calibrated_robot(tmp_path, compiler):
 
 
 @pytest.mark.parametrize('is_wide', [False, True])
-@pytest.mark.parametrize('name', ['inverse_dynamics', 'step'])
+@pytest.mark.parametrize('name', ['inverse_dynamics', 'step', 'derivatives'])
 def test_the_kernels_that_the_library_runs_are_clean_under_the_sanitizers(tmp_path, name, is_wide):
     robot = Robot.from_urdf(random_urdf(2, size=4, losses=True), backend='python')
     kernel = kernel_for(robot.model.tree, name)
-    constants, size = kernel.constants(pack(robot.model)), len(kernel.program.main.outputs)
+    constants, size = kernel.constants(pack(robot.model)), kernel.program.output_count
     inputs = np.random.default_rng(0).uniform(0, 0.01, kernel.program.input_count)
     main_file, *early = c_files(kernel.program, is_wide)
     (tmp_path / 'early.c').write_text(''.join(early))

@@ -3,11 +3,14 @@ import math
 import numpy as np
 import pytest
 
+from robodyn_ros import RobodynError, Robot
 from robodyn_ros.dynamics.scalars import clip, sqrt
+from robodyn_ros.kernels import symbols
 from robodyn_ros.kernels.kernel import BoundKernel, Kernel
 from robodyn_ros.kernels.pairing import pair_calls
 from robodyn_ros.kernels.program import trace
 from robodyn_ros.kernels.symbols import subroutine
+from support.robots import random_state, random_urdf
 
 
 def bound(function, inputs, outputs, backend, parameters=()):
@@ -118,3 +121,10 @@ def test_native_sine_cosine_and_tanh_are_exact_to_rounding(rows):
     expected = np.column_stack([np.sin(x), np.cos(x), np.tanh(x)])
     np.testing.assert_allclose(kernel(x[:, None]), expected, rtol=0, atol=5e-16)
     assert np.isnan(kernel.unchecked([np.nan])).all()
+
+
+def test_a_kernel_that_would_be_too_long_is_refused(monkeypatch):
+    monkeypatch.setattr(symbols, 'MOST_NODES', 500)
+    robot = Robot.from_urdf(random_urdf(77), backend='python')
+    with pytest.raises(RobodynError, match='too many for a kernel'):
+        robot.inverse_dynamics(*random_state(robot))
