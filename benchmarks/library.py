@@ -1,123 +1,133 @@
 """Time the library beside its peers, after checking that their answers agree.
 
-Rounds alternate between the libraries, and the best round of each counts.
+Rounds alternate between the libraries, and the best round of each counts. With words as arguments,
+only the rows whose title holds one of them are run.
 """
 
 import os
+import sys
 import tempfile
 import timeit
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import peers
 from matplotlib.figure import Figure
+from methods import OURS, ROWS, RUN_STEPS, RUNS, STEP, STEPS, UNITS, UNTIMED
 from report import print_machine, print_table
 
-ROWS = 100_000
 ROUNDS = 15
-ROUND_SECONDS = 0.02
+ROUNDS_OF_SINGLE_CALLS = 100
+ROUND_SECONDS = 0.001
 THREADS = int(os.environ.setdefault('OMP_NUM_THREADS', str(os.cpu_count())))
-UNITS = {'batch': ROWS, 'RK4': peers.STEPS}
-TITLES = {'batch': f'inverse dynamics, a row of {ROWS:,}', 'RK4': 'a step of RK4'}
 LIBRARIES = ('robodyn_ros', 'Pinocchio', 'dynibo', 'MuJoCo', 'DART')
 PLOT = Path('robodyn_benchmark.png')
 
+Times = dict[str, float]
+"""By library, the µs for a call, a batch's row or a step. Ours is first."""
 
-def measure(path: Path) -> dict[str, dict[str, float]]:
-    """Time every library on the URDF at `path`.
 
-    Returns:
-        Microseconds for a call, a batch's row or a step, by kind of work and then by library.
+def measure(path: Path, works: Sequence[str]) -> dict[str, Times]:
+    """Time every library on the URDF at `path`, for each of these keys of `OURS`.
 
     Raises:
         SystemExit: A library's answer differs from ours.
     """
-    ours = peers.ours(path)
-    names = ours.names['robot'].joint_names
-    links = [joint.child for joint in ours.names['robot'].model.coordinate_joints()]
+    task = peers.Task(path)
     everyone = [
-        ours,
-        peers.with_pinocchio(path, THREADS),
-        peers.with_dynibo(path, links),
-        peers.with_mujoco(path),
-        peers.with_dart(path, names),
+        peers.ours(task),
+        peers.with_pinocchio(task, THREADS),
+        peers.with_dynibo(task),
+        peers.with_mujoco(task, THREADS),
+        peers.with_dart(task),
     ]
-    batch = np.random.default_rng(0).uniform(-1, 1, (3, ROWS, len(names)))
+    batch = np.random.default_rng(0).uniform(-1, 1, (3, ROWS, task.robot.nv))
     for peer in everyone:
         own = batch[..., peer.names['order']] if 'order' in peer.names else batch
-        # The timed statements call the whole batch Q, V and A, and its first row q, v and a.
         peer.names |= dict(zip('QVA', own, strict=True))
         peer.names |= dict(zip('qva', own[:, 0].copy(), strict=True))
-        peer.names['times'] = np.arange(peers.STEPS) * peers.STEP
-    return {
-        work: _race(work, [p for p in everyone if work in p.statements]) for work in ours.statements
-    }
+        peer.names |= {'q1': own[0, 1].copy(), 'times': np.arange(STEPS) * STEP, 'np': np}
+        peer.names['T'] = own[2, : RUNS * RUN_STEPS].reshape(RUNS, RUN_STEPS, -1)
+    return {work: _race(work, [p for p in everyone if work in p.rows]) for work in works}
 
 
-def _answer(peer: peers.Peer, work: str) -> Any:
-    """Run a peer's statement once, and return its result in our joint order."""
-    exec(peer.statements[work], peer.names)
-    answer = np.array(peer.names['x'])
-    if work == 'mass matrix':
-        answer = answer.reshape(len(peer.names['q']), -1)
-    if work == 'derivatives':  # Pinocchio fills only the upper triangle of the last.
-        answer[2] = np.triu(answer[2])
-    if 'order' in peer.names:
-        answer = answer[np.ix_(*[np.argsort(peer.names['order'])] * answer.ndim)]
-    return answer
+def _answer(peer: peers.Peer, work: str) -> np.ndarray:
+    """Run a peer's statement once, and return its result laid out as ours is."""
+    statement, reading = peer.rows[work]
+    exec(statement, peer.names)
+    return np.array(eval(reading, peer.names))
 
 
-def _race(work: str, runners: list[peers.Peer]) -> dict[str, float]:
-    """Check each answer against the first, and return the best time of each, in µs."""
+def _race(work: str, runners: list[peers.Peer]) -> Times:
+    """Check each answer against the first, and return the best time of each."""
     expected = _answer(runners[0], work)
     timers = {}
     for peer in runners:
-        error = np.abs(_answer(peer, work) - expected).max() / np.abs(expected).max()
+        answer = _answer(peer, work)
         # MuJoCo stores a tensor by its principal axes, which it finds to about this accuracy.
-        if not error < (1e-5 if peer.name == 'MuJoCo' else 1e-9):
-            raise SystemExit(f'{work}: {peer.name} differs from ours by {error:.2g}')
-        timer = timeit.Timer(peer.statements[work], globals=peer.names)
+        allowed = (1e-5 if peer.name == 'MuJoCo' else 1e-9) * np.abs(expected).max()
+        if answer.shape != expected.shape or not np.abs(answer - expected).max() <= allowed:
+            raise SystemExit(f'{work}: {peer.name} gives\n{answer}\nwhere we give\n{expected}')
+        timer = timeit.Timer(peer.rows[work].statement, globals=peer.names)
         timers[peer.name] = timer, max(1, int(ROUND_SECONDS / min(timer.repeat(3, 1))))
     rounds = [
-        {n: t.timeit(calls) / calls for n, (t, calls) in timers.items()} for _ in range(ROUNDS)
+        {name: timer.timeit(calls) / calls for name, (timer, calls) in timers.items()}
+        for _ in range(ROUNDS if work in UNITS else ROUNDS_OF_SINGLE_CALLS)
     ]
     return {name: min(r[name] for r in rounds) * 1e6 / UNITS.get(work, 1) for name in timers}
 
 
-def plot(results: dict[str, dict[str, dict[str, float]]]) -> None:
-    """Save a bar chart in `PLOT`. `results` holds what `measure` returned for each robot."""
-    works = list(next(iter(results.values())))
-    figure = Figure(figsize=(11, 5.5), constrained_layout=True)
-    for panel, work in zip(figure.subplots(2, 3).flat, works, strict=True):
-        present = [name for name in LIBRARIES if name in results['UR5'][work]]
-        for place, name in enumerate(present):
-            times = [result[work][name] for result in results.values()]
-            x = np.arange(len(results)) + 0.8 * ((place + 0.5) / len(present) - 0.5)
-            panel.bar(x, times, 0.8 / len(present), label=name, color=f'C{LIBRARIES.index(name)}')
-        panel.set(
-            xticks=range(len(results)), xticklabels=list(results), ylabel='µs, less is better'
-        )
-        panel.set_title(TITLES.get(work, work), loc='left', fontsize=10)
-    figure.axes[1].legend(frameon=False, fontsize=8)
+def lead(times: Times) -> tuple[float, str]:
+    """Return how many times as fast as the fastest peer we are, and that peer's name."""
+    ours, *others = times
+    rival = min(others, key=times.get)
+    return times[rival] / times[ours], rival
+
+
+def plot(results: dict[str, dict[str, Times]]) -> None:
+    """Save a chart of the leads in `PLOT`. `results` holds what `measure` gave for each robot."""
+    works = list(results['UR5'])
+    figure = Figure(figsize=(9, 1.5 + 0.22 * len(works)), constrained_layout=True)
+    panel = figure.subplots()
+    for (robot, result), marker in zip(results.items(), 'osD', strict=True):
+        panel.plot([lead(result[work])[0] for work in works], works, marker, label=robot)
+    panel.axvline(1.0, color='black')
+    panel.set(xscale='log', xlabel='times as fast as the fastest peer', ylim=(len(works), -1))
+    ticks = [1, 2, 3, 5, 10, 20, 50]
+    panel.set_xticks(ticks, list(map(str, ticks)))
+    panel.grid(alpha=0.3)
+    panel.legend()
     figure.savefig(PLOT, dpi=90)
 
 
-def main() -> None:
-    """Measure every robot, print the table, and save the chart in the current folder."""
+def main(words: Sequence[str]) -> None:
+    """Measure every robot, print the tables, and save the chart in the current folder."""
     print_machine()
+    works = [work for work in OURS if not words or any(word in work for word in words)]
     with tempfile.TemporaryDirectory() as folder:
-        results = {robot: measure(peers.rigid_urdf(robot, Path(folder))) for robot in peers.FILES}
-    rows = []
-    for work in results['UR5']:
-        for robot, result in results.items():
-            ours, *others = result[work].values()
-            times = [result[work].get(name, '') for name in LIBRARIES]
-            rows.append([TITLES.get(work, work), robot, *times, f'{min(others) / ours:.1f}×'])
-    print_table(['µs', 'Robot', *LIBRARIES, 'Lead over the next'], rows)
+        paths = {robot: peers.rigid_urdf(robot, Path(folder)) for robot in peers.FILES}
+        results = {robot: measure(path, works) for robot, path in paths.items()}
+    every_time = [
+        [work, robot, *(result[work].get(name, '') for name in LIBRARIES)]
+        for work in works
+        for robot, result in results.items()
+    ]
+    print_table(['µs', 'Robot', *LIBRARIES], every_time)
+    summary = []
+    for work in works:
+        times = [result[work] for result in results.values()]
+        factors, rivals = zip(*map(lead, times), strict=True)
+        ours = [each[LIBRARIES[0]] for each in times]
+        summary.append(
+            [work, *ours, *(f'{x:.1f}×' for x in factors), ', '.join(dict.fromkeys(rivals))]
+        )
+    header = [*(f'{robot}, µs' for robot in results), *(f'{robot}, lead' for robot in results)]
+    print_table(['Method', *header, 'Fastest peer'], summary)
+    print_table(['Not timed here', 'Reason'], UNTIMED.items())
     plot(results)
     print(f'\nBatches ran on {THREADS} threads. Saved {PLOT}')
 
 
 if __name__ == '__main__':
-    main()
+    main(sys.argv[1:])

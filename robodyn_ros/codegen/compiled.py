@@ -29,7 +29,7 @@ _INVERTING = {
     'forward_derivatives',
     'inverse_mass_matrix',
     'velocity_jump',
-    'mobility',
+    'inverse_effective_mass',
 }
 
 
@@ -88,7 +88,7 @@ class Kernels(dict[str, Callable[..., Array]]):
         model = self._model
         limb = frames.limb_of(model.tree, model.frame(link).body)
         parameters = self._parameters
-        if name == 'support':  # A joint supports only what lies beyond it.
+        if name.endswith('joint_wrench'):  # A joint supports only what lies beyond it.
             parameters = pack(model.with_mass_only_in(model.links_from(link)))
         return self._bind(name, parameters + frames.pack_link(model, link), limb, *option)
 

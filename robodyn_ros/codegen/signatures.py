@@ -203,17 +203,23 @@ def _of_link(tree: Tree, name: str, limb: frozenset[int], option: str = '') -> A
     state = q | {'v': tree.nv}
     motion = state | {'a': tree.nv}
     wrenches = {'wrenches': 6 * (len(tree.bodies) + 1)}
+    unloaded = [0.0] * wrenches['wrenches']
     local = option == 'local'
     matrix = (6, tree.nv)
     algorithm = {
         'pose': Algorithm(frames.pose, q, (4, 4)),
         'jacobian': Algorithm(partial(frames.jacobian, local=local), q, matrix),
-        'jacobian_rate': Algorithm(partial(frames.jacobian_derivative, local=local), state, matrix),
+        'jacobian_derivative': Algorithm(
+            partial(frames.jacobian_derivative, local=local), state, matrix
+        ),
         'link_velocity': Algorithm(partial(frames.velocity, local=local), state, (6,)),
         'link_acceleration': Algorithm(partial(frames.acceleration, local=local), motion, (6,)),
-        'support': Algorithm(frames.supporting_wrench, motion | wrenches, (6,)),
+        'joint_wrench': Algorithm(
+            partial(frames.supporting_wrench, wrenches=unloaded), motion, (6,)
+        ),
+        'loaded_joint_wrench': Algorithm(frames.supporting_wrench, motion | wrenches, (6,)),
         'manipulability': Algorithm(partial(manipulability, motion=option), q, ()),
-        'mobility': Algorithm(inverse_effective_mass, q | {'direction': 3}, ()),
+        'inverse_effective_mass': Algorithm(inverse_effective_mass, q | {'direction': 3}, ()),
     }[name]
 
     def function(mechanism: Mechanism, link: Scalars, *arguments: Scalars) -> Scalars:

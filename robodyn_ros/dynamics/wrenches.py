@@ -18,10 +18,10 @@ from robodyn_ros.dynamics.vectors import Vector
 
 
 def wrench_transform(pose: Array) -> Array:
-    """Compute the 6x6 matrix that takes a wrench from a frame with this 4x4 pose to its parent."""
+    """Compute the 6x6 X for which wrench · X is in the parent of a frame with this 4x4 pose."""
     transform = Transform.from_rows(pose[:3].ravel().tolist())
     units = body_forces(np.eye(6).ravel().tolist())
-    return np.array([list(transform.force_to_parent(unit)) for unit in units]).T
+    return np.array([list(transform.force_to_parent(unit)) for unit in units])
 
 
 def loaded_inverse_dynamics(

@@ -1,4 +1,4 @@
-"""Let a kernel take a dictionary and give a tuple. runtime.c does the same for plain vectors."""
+"""Let a kernel take a dictionary and give a tuple. runtime/call.c does that for plain vectors."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -11,11 +11,11 @@ from robodyn_ros.kernels.program import Program
 
 
 class Placement(NamedTuple):
-    """How one entry of a dictionary enters a kernel's input: input[start:] += matrix · entry.
+    """How one entry of a dictionary enters a kernel's input: input[start:] += entry · matrix.
 
     Attributes:
         start: The first place in that input.
-        matrix: Of float64, with a column for each value of the entry.
+        matrix: A contiguous array of float64, with a row for each value of the entry.
     """
 
     start: int
@@ -62,12 +62,12 @@ class CallForm(NamedTuple):
             if key not in placements:
                 raise ArgumentError(unknown(self.key_name, key, placements))
             entry = f'{name}[{key!r}]'
-            arrays[entry] = vector_or_rows(entry, value, placements[key].matrix.shape[1])
+            arrays[entry] = vector_or_rows(entry, value, placements[key].matrix.shape[0])
             require_finite(entry, arrays[entry])
         total = np.zeros((*batch_shape(arrays), size))
         for key, array in zip(given, arrays.values(), strict=True):
             start, matrix = placements[key]
-            total[..., start : start + len(matrix)] += array @ matrix.T
+            total[..., start : start + matrix.shape[1]] += array @ matrix
         return total
 
     def _split(self, result: Array, dimensions: int) -> Any:

@@ -35,7 +35,10 @@ _SPANS_PER_THREAD = 8
 _USUAL_REPEATS = 20
 
 _PRELUDE = Path(__file__).with_name('prelude.h').read_text(encoding='ascii')
-_RUNTIME = Path(__file__).with_name('runtime.c').read_text(encoding='ascii')
+_RUNTIME = ''.join(
+    Path(__file__).with_name('runtime').joinpath(f'{part}.c').read_text(encoding='ascii')
+    for part in ('vectors', 'call', 'switch', 'batch', 'module')
+)
 _RUNTIME += f'/* NumPy {np.__version__} */\n'
 _INCLUDES = (sysconfig.get_paths()['include'], np.get_include())
 _RUNTIME_FLAGS = ('-O2', '-ftree-vectorize', *(f'-I{path}' for path in _INCLUDES))
@@ -44,7 +47,7 @@ _RUNTIME_STAMP = f'/* {zlib.crc32(_RUNTIME.encode())} */\n'
 
 
 def runtime() -> ModuleType:
-    """Return the extension module in runtime.c, compiling it on first use.
+    """Return the extension module whose sources are in runtime/, compiling it on first use.
 
     Raises:
         BackendError: It cannot be built or loaded.

@@ -27,7 +27,7 @@ _MOST_REPEATS = 6
 
 
 class EntryPoints(NamedTuple):
-    """The ways into one compiled kernel. runtime.c describes the two functions.
+    """The ways into one compiled kernel. runtime/ describes the two functions.
 
     Attributes:
         run: Takes (constants, outputs, inputs), for a batch or for repeated steps.

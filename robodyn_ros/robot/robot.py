@@ -1,11 +1,11 @@
 """`Robot`: one object for a robot's model, its dynamics and their kernels.
 
-The mathematics is in dynamics/ and simulation/. Most methods are one call of `_call`, which
-checks its own arguments: see calls.py. That path is so short that one more Python call on it would
-show.
+The mathematics is in dynamics/ and simulation/. Most methods only hand their arguments to `_call`,
+which checks them: see calls.py. Those are listed in its `DELEGATING`, and must do nothing else,
+because native code takes their place.
 """
 
-# The kernel's name decides the type that `_call` returns, and a `cast` would be one more call.
+# The method's name decides the type that `_call` returns.
 # mypy: warn-return-any=False
 
 from __future__ import annotations
@@ -23,6 +23,7 @@ from robodyn_ros.codegen.compiled import Kernels
 from robodyn_ros.dynamics import manifold, regressor
 from robodyn_ros.errors import ArgumentError, Problem
 from robodyn_ros.kernels.kernel import Backend, available
+from robodyn_ros.kernels.switch import shorten_methods
 from robodyn_ros.model.checks import physics_problems
 from robodyn_ros.model.drive import DRIVE_TERMS
 from robodyn_ros.model.formats.description import read_model
@@ -34,7 +35,7 @@ from robodyn_ros.model.poses import unit_vector
 from robodyn_ros.model.source import Source, read_description
 from robodyn_ros.model.tree import Span
 from robodyn_ros.robot.arguments import CalibrationSource, Wrenches, calibrated
-from robodyn_ros.robot.calls import Energy, kernel_caller
+from robodyn_ros.robot.calls import DELEGATING, Energy, kernel_caller
 from robodyn_ros.robot.inverse_kinematics import (
     RESTARTS,
     TOLERANCE,
@@ -84,15 +85,16 @@ class Robot:
       a control loop starts.
     """
 
-    __slots__ = ('_backend', '_call', '_kernels', '_model', '_neutral', '_solvers')
+    __slots__ = ('_backend', '_call', '_kernels', '_model', '_solvers')
 
     def __init__(self, model: Model, backend: Backend = 'auto') -> None:
         self._model = model
         self._backend: Backend = available(backend)
         self._kernels = Kernels(model, self._backend)
         self._call = kernel_caller(model, self._kernels, self._backend)
-        self._neutral = manifold.neutral(model.tree)
         self._solvers = IkSolvers(model, self._kernels)
+        if self._backend != 'python':
+            shorten_methods(Robot, DELEGATING, '_call')
 
     def __reduce__(self) -> tuple[type[Robot], tuple[Model, Backend]]:
         return type(self), (self._model, self._backend)
@@ -386,7 +388,7 @@ class Robot:
 
     def neutral(self) -> Array:
         """Return the position of shape (nq,) that is zero, with each quaternion (0, 0, 0, 1)."""
-        return self._neutral.copy()
+        return self._call('neutral')
 
     def integrate(self, q: ArrayLike, v: ArrayLike) -> Array:
         """Compute the position after one second at a constant velocity.
@@ -447,9 +449,7 @@ class Robot:
         Raises:
             ArgumentError: An array has the wrong shape or is not finite, or a link is unknown.
         """
-        if wrenches is None:
-            return self._call('inverse_dynamics', q, v, a)
-        return self._call('loaded_inverse_dynamics', q, v, a, wrenches)
+        return self._call('inverse_dynamics', q, v, a, wrenches)
 
     def forward_dynamics(
         self, q: ArrayLike, v: ArrayLike, tau: ArrayLike, wrenches: Wrenches | None = None
@@ -472,9 +472,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or a link is unknown.
             SingularMassError: A joint moves no mass. The message names it.
         """
-        if wrenches is None:
-            return self._call('forward_dynamics', q, v, tau)
-        return self._call('loaded_forward_dynamics', q, v, tau, wrenches)
+        return self._call('forward_dynamics', q, v, tau, wrenches)
 
     def hybrid_dynamics(
         self, q: ArrayLike, v: ArrayLike, a: ArrayLike, tau: ArrayLike, prescribed: Sequence[str]
@@ -498,7 +496,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or a joint is unknown.
             SingularMassError: A joint that is not prescribed moves no mass.
         """
-        return self._call('hybrid', prescribed, q, v, a, tau)
+        return self._call('hybrid_dynamics', q, v, a, tau, prescribed)
 
     def predicted_effort(self, q: ArrayLike, v: ArrayLike, a: ArrayLike) -> Array:
         """Compute what the driver should report as `effort` in its joint states.
@@ -542,7 +540,7 @@ class Robot:
         Raises:
             ArgumentError: An array has the wrong shape or is not finite.
         """
-        return self._call('derivatives', q, v, a)
+        return self._call('inverse_dynamics_derivatives', q, v, a)
 
     def forward_dynamics_derivatives(
         self, q: ArrayLike, v: ArrayLike, tau: ArrayLike
@@ -566,7 +564,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite.
             SingularMassError: A joint moves no mass. The message names it.
         """
-        return self._call('forward_derivatives', q, v, tau)
+        return self._call('forward_dynamics_derivatives', q, v, tau)
 
     def torque_regressor(self, q: ArrayLike, v: ArrayLike, a: ArrayLike) -> Array:
         """Compute the matrix Y that makes the torques linear in the robot's parameters p.
@@ -586,7 +584,7 @@ class Robot:
         Raises:
             ArgumentError: An array has the wrong shape or is not finite.
         """
-        return self._call('regressor', q, v, a)
+        return self._call('torque_regressor', q, v, a)
 
     def regressor_parameters(self) -> dict[str, float]:
         """List this robot's value for each column of `torque_regressor`, in the columns' order.
@@ -696,7 +694,7 @@ class Robot:
         Raises:
             ArgumentError: An array has the wrong shape or is not finite, or a link is unknown.
         """
-        return self._call('pose', link, q)
+        return self._call('pose', q, link)
 
     def inverse_kinematics(
         self,
@@ -842,7 +840,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or the link or the frame
                 is unknown.
         """
-        return self._call('jacobian', link, frame, q)
+        return self._call('jacobian', q, link, frame)
 
     def jacobian_derivative(
         self, q: ArrayLike, v: ArrayLike, link: str, frame: str = 'world'
@@ -863,7 +861,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or the link or the frame
                 is unknown.
         """
-        return self._call('jacobian_rate', link, frame, q, v)
+        return self._call('jacobian_derivative', q, v, link, frame)
 
     def link_velocity(self, q: ArrayLike, v: ArrayLike, link: str, frame: str = 'world') -> Array:
         """Compute a link's velocity relative to the world, J(q) v.
@@ -882,7 +880,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or the link or the frame
                 is unknown.
         """
-        return self._call('link_velocity', link, frame, q, v)
+        return self._call('link_velocity', q, v, link, frame)
 
     def link_acceleration(
         self, q: ArrayLike, v: ArrayLike, a: ArrayLike, link: str, frame: str = 'world'
@@ -908,7 +906,7 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or the link or the frame
                 is unknown.
         """
-        return self._call('link_acceleration', link, frame, q, v, a)
+        return self._call('link_acceleration', q, v, a, link, frame)
 
     def joint_wrench(
         self, q: ArrayLike, v: ArrayLike, a: ArrayLike, joint: str, wrenches: Wrenches | None = None
@@ -930,7 +928,7 @@ class Robot:
         Raises:
             ArgumentError: An array has the wrong shape or is not finite, or a name is unknown.
         """
-        return self._call('support', joint, q, v, a, {} if wrenches is None else wrenches)
+        return self._call('joint_wrench', q, v, a, joint, wrenches)
 
     def center_of_mass(self, q: ArrayLike) -> Array:
         """Compute the centre of mass of all links and payloads, those fixed to the world included.
@@ -996,7 +994,7 @@ class Robot:
         Raises:
             ArgumentError: q has the wrong shape or is not finite, or a name is unknown.
         """
-        return self._call('manipulability', link, motion, q)
+        return self._call('manipulability', q, link, motion)
 
     def effective_mass(self, q: ArrayLike, link: str, direction: ArrayLike) -> Any:
         """Compute the mass that is felt when a link's origin is pushed or struck.
@@ -1017,8 +1015,9 @@ class Robot:
             ArgumentError: An array has the wrong shape or is not finite, or a link is unknown.
             SingularMassError: A joint moves no mass. The message names it.
         """
+        along = unit_vector('direction', direction)
         with np.errstate(divide='ignore', over='ignore'):
-            return 1.0 / abs(self._call('mobility', link, q, unit_vector('direction', direction)))
+            return 1.0 / abs(self._call('inverse_effective_mass', q, along, link))
 
     def velocity_jump(self, q: ArrayLike, impulses: Wrenches) -> Array:
         """Compute how an impact changes the joint velocities: Δv = M(q)⁻¹ Σ Jᵀ p.

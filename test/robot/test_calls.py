@@ -1,8 +1,15 @@
 """The fast way from a method to its kernel gives what the general way gives, and keeps nothing."""
 
 import array
+import ast
 import gc
+import inspect
+import pickle
+import pydoc
+import re
+import runpy
 import sys
+import textwrap
 import weakref
 from types import MappingProxyType
 
@@ -11,6 +18,8 @@ import pytest
 
 from robodyn_ros import RobodynError, Robot
 from robodyn_ros.codegen.compiled import kernel_for
+from robodyn_ros.robot.calls import DELEGATING
+from support.data import CHECKOUT
 from support.oracle import Oracle
 from support.robots import ARM, ARM_PARTS, assert_close, joint, link, random_state, urdf
 
@@ -19,6 +28,7 @@ WRENCH = np.array([1.0, -2.0, 3.0, 4.0, 5.0, -6.0])
 # The same bodies as ARM, so the same kernels, with a link that is shifted and turned on one.
 TOOLED = urdf(*ARM_PARTS, link('tool'), joint('weld', 'fore', 'tool', 'fixed', rpy=(1, 2, 3)))
 CALLS = {
+    'constant': lambda robot, q: robot.neutral(),
     'array': lambda robot, q: robot.mass_matrix(q),
     'wrenches': lambda robot, q: robot.inverse_dynamics(q, V, A, {'tool': WRENCH, 'fore': WRENCH}),
     'link': lambda robot, q: robot.jacobian(q, 'tool'),
@@ -48,12 +58,61 @@ def python_calls(call):
 
 @pytest.mark.parametrize('q', [Q, [1.0, -2], (1, -2.0), array.array('d', Q)], ids=repr)
 @pytest.mark.parametrize('call', CALLS.values(), ids=CALLS)
-def test_a_later_call_runs_no_python_but_the_method(robot, call, q):
+def test_a_later_call_runs_no_python(robot, call, q):
     expected = call(Robot.from_urdf(TOOLED, backend='python'), Q)
     for found in (call(robot, q), call(robot, q), call(robot, Q.astype(np.float32))):
         assert type(found) is type(expected)
         assert_close(found, expected, 1e-13)
-    assert len(python_calls(lambda: call(robot, q))) == 1
+    assert python_calls(lambda: call(robot, q)) == []
+
+
+@pytest.mark.parametrize('name', DELEGATING)
+def test_a_method_that_native_code_replaces_only_delegates(robot, name):
+    (function,) = ast.parse(textwrap.dedent(inspect.getsource(getattr(Robot, name)))).body
+    arguments = [repr(name), *(argument.arg for argument in function.args.args[1:])]
+    assert list(map(ast.unparse, function.body[1:])) == [
+        f'return self._call({", ".join(arguments)})'
+    ]
+    assert type(vars(Robot)[name]).__name__ == 'Method'
+
+
+def test_a_replaced_method_looks_and_fails_like_the_written_one(robot):
+    assert list(inspect.signature(robot.jacobian).parameters) == ['q', 'link', 'frame']
+    assert 'geometric Jacobian' in pydoc.render_doc(robot.jacobian)
+    assert 'geometric Jacobian' in pydoc.render_doc(Robot)
+    expected = robot.jacobian(Q, 'tool', 'local')
+    assert (robot.jacobian(Q, frame='local', link='tool') == expected).all()
+    assert (pickle.loads(pickle.dumps(robot.jacobian))(Q, 'tool', 'local') == expected).all()
+    with pytest.raises(TypeError, match="missing 1 required positional argument: 'link'"):
+        robot.jacobian(Q)
+    with pytest.raises(TypeError, match='but 5 were given'):
+        robot.jacobian(Q, 'tool', 'local', None)
+    with pytest.raises(AttributeError):
+        Robot.__new__(Robot).jacobian(Q, 'tool')
+
+
+def test_a_subclass_can_override_a_replaced_method():
+    class Doubled(Robot):
+        def mass_matrix(self, q):
+            return 2.0 * super().mass_matrix(q)
+
+    doubled = Doubled.from_urdf(TOOLED, backend='native')
+    assert_close(doubled.mass_matrix(Q), 2.0 * Robot.mass_matrix(doubled, Q))
+
+
+def test_names_that_are_made_anew_for_each_call_select_their_own_link(robot):
+    expected = {name: robot.pose(Q, name) for name in robot.link_names}
+    for name in robot.link_names * 50:
+        assert (robot.pose(Q, name.upper().lower()) == expected[name]).all()
+
+
+def test_every_public_method_has_a_benchmark_row_or_a_reason():
+    methods = runpy.run_path(CHECKOUT / 'benchmarks/methods.py')
+    statements = ' '.join(row.statement for row in methods['OURS'].values())
+    timed = set(re.findall(r'robot\.(\w+)\(', statements))
+    public = {name for name, _ in inspect.getmembers(Robot, callable) if not name.startswith('_')}
+    assert public - timed == methods['UNTIMED'].keys()
+    assert all(methods['UNTIMED'].values())
 
 
 def test_wrenches_of_any_type_agree_with_pinocchio(robot):
