@@ -51,7 +51,7 @@ class Algorithm(NamedTuple):
         shape: The result's shape.
         extra_parameters: How many run-time values it takes besides the mechanism's, such as a
             link's placement. None if it has no such argument.
-        is_mirrored: Whether it gives only the lower triangle of its last matrix.
+        is_mirrored: Whether it gives only the upper triangle of its last matrix.
     """
 
     function: Callable[..., Scalars]

@@ -155,7 +155,7 @@ class Composites:
 
         Args:
             change: Says what a column does, given its axis.
-            is_symmetric: Whether only the lower triangle needs to be right.
+            is_symmetric: Whether only the upper triangle needs to be right.
 
         Returns:
             A strip for each of the nv rows.
@@ -173,8 +173,8 @@ class Composites:
                     # moves only a part, whose force this joint takes.
                     inner = acceleration.dot(entry(by_acceleration, row))
                     inner += velocity.dot(entry(by_velocity, row))
-                    count = row + 1 if is_symmetric else None
-                    rows[row] += columns.by_kinship(body, inner, motion.dot(force), count)
+                    first = row if is_symmetric else None
+                    rows[row] += columns.by_kinship(body, inner, motion.dot(force), first)
         return rows
 
 
@@ -187,10 +187,10 @@ def _carried(
     nothing = Composite.of_body(RigidInertia.from_parameters([0.0] * 10), Motion(), Motion())
     carried = [nothing]
     if bodies:
-        inertia, pose, velocity, acceleration = (
-            strip(values[1:], mechanism.anchor)
-            for values in (regrouped_inertias(mechanism), limbs.poses, velocities, accelerations)
-        )
+        inertia = strip(regrouped_inertias(mechanism)[1:], mechanism.anchor)
+        pose = strip(limbs.poses[1:], mechanism.anchor)
+        velocity = strip(velocities[1:], mechanism.anchor)
+        acceleration = strip(accelerations[1:], mechanism.anchor)
         alone = Composite.of_body(inertia.to_parent(pose), velocity, acceleration)
         carried += [entry(alone, index) for index in range(len(bodies))]
     for body in reversed(bodies):

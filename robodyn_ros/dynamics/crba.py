@@ -45,14 +45,14 @@ def mass_matrix(mechanism: Mechanism, q: Scalars) -> list[list[Scalar]]:
 
 
 def mass_rows(mechanism: Mechanism, q: Scalars) -> list[Scalar]:
-    """Compute the lower triangle of M(q) in a kernel whose length is linear in the joints.
+    """Compute the upper triangle of M(q) in a kernel whose length is linear in the joints.
 
     Args:
         mechanism: The robot's tree and values.
         q: Positions in rad or m, length nq.
 
     Returns:
-        A strip for each of the nv rows. The entries above the diagonal mean nothing.
+        A strip for each of the nv rows. The entries below the diagonal mean nothing.
     """
     tree = mechanism.tree
     rest = [0.0] * tree.nv

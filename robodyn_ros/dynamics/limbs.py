@@ -118,7 +118,7 @@ class MatrixColumns:
         }
 
     def by_kinship(
-        self, body: int, inner: Scalar, outer: Scalar, count: int | None = None
+        self, body: int, inner: Scalar, outer: Scalar, diagonal: int | None = None
     ) -> Scalar:
         """Put a row together from two strips, by how each column's body is related to one body.
 
@@ -126,19 +126,20 @@ class MatrixColumns:
             body: That body's index.
             inner: For its own columns, and those of the bodies that carry it.
             outer: For the columns of the bodies that it carries.
-            count: If given, only so many of the first columns need to be right.
+            diagonal: For a symmetric matrix, the row's number. The columns before that one need
+                not be right, and `outer` serves for the body's own columns too.
 
         Returns:
             The row. It is zero in the columns of the bodies on other branches.
         """
         rank = self._ranks[body]
+        last_inner = rank if diagonal is None else rank - 1
         wanted = self._is_used.copy()
-        if count is not None:
-            wanted[count:] = False
-        is_later = self._numbers['rank'] > rank
+        wanted[: diagonal or 0] = False
+        is_later = self._numbers['rank'] > last_inner
         later = self._choose('rank', self._ends[body] - 1, wanted & is_later, 0.0, outer)
         earlier = self._choose('end', rank, wanted & ~is_later, inner, 0.0)
-        return self._choose('rank', rank, wanted, later, earlier)
+        return self._choose('rank', last_inner, wanted, later, earlier)
 
     def from_body(self, body: int, values: Scalar) -> Scalar:
         """Return a strip with zeros but in the columns of a body and of those that it carries."""

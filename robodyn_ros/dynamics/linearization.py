@@ -30,7 +30,7 @@ def inverse_dynamics_derivatives(
         a: Accelerations in rad/s² or m/s², length nv.
 
     Returns:
-        A strip for each of the nv rows of each. Of the last, only the lower triangle is right.
+        A strip for each of the nv rows of each. Of the last, only the upper triangle is right.
     """
     by_q, by_v = _by_state(mechanism, q, v, a)
     return [*by_q, *by_v, *mass_rows(mechanism, q)]

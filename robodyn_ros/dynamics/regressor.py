@@ -51,8 +51,8 @@ def regressor(mechanism: Mechanism, q: Scalars, v: Scalars, a: Scalars) -> list[
     columns = MatrixColumns(mechanism, owners)
     forces = _unit_forces(limbs, v, a)
     rows = [0.0] * tree.nv
-    for body, coordinate, motion in chain(*limbs.axes):
-        rows[coordinate] += columns.from_body(body, motion.dot(forces))
+    for index, coordinate, motion in chain(*limbs.axes):
+        rows[coordinate] += columns.from_body(index, motion.dot(forces))
     torques = _unit_drive_torques(mechanism, drive_states(mechanism, q, v, a))
     for body in tree.bodies:
         for ratios, taken in zip(body.drives, torques, strict=False):

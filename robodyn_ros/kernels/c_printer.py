@@ -9,7 +9,8 @@ from robodyn_ros.kernels.fusion import fused
 from robodyn_ros.kernels.operations import FUNCTIONS, OPERATIONS
 from robodyn_ros.kernels.program import Program, Routine
 from robodyn_ros.kernels.stages import Stage, in_stages
-from robodyn_ros.kernels.symbols import add_widths, operands, with_dependents, with_operands
+from robodyn_ros.kernels.symbols import operands, with_dependents, with_operands
+from robodyn_ros.kernels.triangles import first_entries
 
 SIGNATURE = 'const double *RESTRICT c, const real *RESTRICT x, real *RESTRICT y'
 # Short functions compile sooner, and run faster: a small stack frame takes shorter instructions.
@@ -49,14 +50,14 @@ class CPrinter:
 
     def __init__(self, program: Program, routine: Routine, given: Mapping[int, str] = {}) -> None:
         self._program = program
-        self._nodes, self._routine = fused(program.nodes, routine)
+        # A loop waits for its longest chain of sums, which regrouping would make longer.
+        self._nodes, self._routine = fused(program.nodes, routine, kept=program.widths)
         self._places = {number: f'c[{index}]' for index, number in enumerate(program.setup.outputs)}
         self._places |= given
         self._locals: set[int] = set()
         self._slots = 0
-        self._widths: dict[int, int] = {}
-        if program.widths:
-            add_widths(self._nodes, self._routine.steps, self._widths)
+        self._widths = program.widths if routine is program.main else {}
+        self._firsts = first_entries(program) if self._widths else {}
         self._type = 'real'
         # The elements of `y` and of joined strips, by the node that is to be written there.
         self._copies: dict[int, list[str]] = defaultdict(list)
@@ -75,12 +76,14 @@ class CPrinter:
         for stage in stages:
             self._type = self._piece(stage.width) if stage.width else 'real'
             arguments = f'{SIGNATURE}, real *RESTRICT s{", long j" if stage.width else ""}'
-            names = []
-            for body in self._parts(stage, kept):
-                names.append(f'{name}_{next(numbers)}')
-                lines.append(f'static NOINLINE void {names[-1]}({arguments}) {{')
+            first_slot = self._reserve(0, self._alignment)
+            firsts = {}
+            for body, first in self._parts(stage, kept):
+                part = f'{name}_{next(numbers)}'
+                firsts[part] = first
+                lines.append(f'static NOINLINE void {part}({arguments}) {{')
                 lines += ['  (void)c, (void)x, (void)y, (void)s;', *body, '}']
-            calls += self._run(stage, names)
+            calls += self._run(stage, firsts, first_slot)
         aligned = f' __attribute__((aligned({8 * self._alignment})))' if self._alignment > 1 else ''
         lines.append(f'{linkage}void {name}({SIGNATURE}) {{')
         lines += [f'  real s[{self._slots + 1}]{aligned};', '  (void)c, (void)x, (void)y, (void)s;']
@@ -119,34 +122,50 @@ class CPrinter:
         nodes = (self._nodes[step] for group in groups for step in group)
         return set().union(*(operands(node) for node in nodes if node[0] != 'strip'))
 
-    def _parts(self, stage: Stage, kept: set[int]) -> Iterator[list[str]]:
-        """The body of each of a stage's functions. Later stages read the nodes in `kept`."""
+    def _parts(self, stage: Stage, kept: set[int]) -> Iterator[tuple[list[str], int]]:
+        """The body of each of a stage's functions, and the first entry that it has to compute.
+
+        Later stages read the nodes in `kept`.
+        """
         groups = stage.groups
         parts = [groups[i : i + _PART_LENGTH] for i in range(0, len(groups), _PART_LENGTH)]
         last_part = {x: index for index, part in enumerate(parts) for x in self._read_by(part)}
         for index, part in enumerate(parts):
             self._locals = set()
             body = []
+            first = stage.width
             for group in part:
                 step = group[0]
                 crosses = last_part.get(step, index) > index
-                if stage.width:
-                    body += self._compute_piece(step, step in kept, crosses)
-                else:
+                if not stage.width:
                     body += self._compute(group, crosses or step in kept)
                     body += self._store(group)
-            yield body
+                    continue
+                body += self._compute_piece(step, step in kept, crosses)
+                if crosses or step in kept or step in self._copies:
+                    first = min(first, self._firsts[step])
+            yield body, first
 
-    def _run(self, stage: Stage, names: list[str]) -> list[str]:
-        """The last piece of a strip overlaps the one before, so that none needs padding."""
+    def _run(self, stage: Stage, firsts: Mapping[str, int], first_slot: int) -> list[str]:
+        """Call a stage's functions, which `firsts` names. Its own slots start at `first_slot`."""
         if not stage.width:
-            return [f'  {name}(c, x, y, s);' for name in names]
+            return [f'  {name}(c, x, y, s);' for name in firsts]
         length = f'(long)(sizeof({self._type}) / sizeof(real))'
+        lines = []
+        if any(firsts.values()):  # Until a function's first call, what it hands on must be zero.
+            lines += [
+                f'  for (long i = {first_slot}; i < {self._slots}; i += {length}) {{',
+                f'    const {self._type} zero = {{0}};',
+                f'    {self._at("s[i]")} = zero;',
+                '  }',
+            ]
+        # The last piece overlaps the one before, so that no strip needs padding.
         last = f'{stage.width} - {length}'
         return [
+            *lines,
             f'  for (long next = 0; next < {stage.width}; next += {length}) {{',
             f'    const long j = next < {last} ? next : {last};',
-            *(f'    {name}(c, x, y, s, j);' for name in names),
+            *(f'    if (j + {length} > {x}) {name}(c, x, y, s, j);' for name, x in firsts.items()),
             '  }',
         ]
 
@@ -156,8 +175,8 @@ class CPrinter:
         size = self._program.shape[-1]
         return [
             f'  y += {self._program.output_count - size * size};',
-            f'  for (long i = 0; i < {size}; i++)',
-            f'    for (long j = i + 1; j < {size}; j++) y[i * {size} + j] = y[j * {size} + i];',
+            f'  for (long j = 1; j < {size}; j++)',
+            f'    for (long i = 0; i < j; i++) y[j * {size} + i] = y[i * {size} + j];',
         ]
 
     def _groups(self) -> Iterator[list[int]]:

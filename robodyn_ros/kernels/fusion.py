@@ -1,5 +1,6 @@
 """Regroup x + (a b + c d) as (x + a b) + c d, in which each product fuses with an addition."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 from robodyn_ros.kernels.program import Routine
@@ -15,8 +16,13 @@ class _Addend(NamedTuple):
     is_subtracted: bool
 
 
-def fused(nodes: list[Node], routine: Routine) -> tuple[list[Node], Routine]:
+def fused(nodes: list[Node], routine: Routine, kept: Container[int]) -> tuple[list[Node], Routine]:
     """Regroup a routine's sums for fused multiply-add, which changes only their rounding.
+
+    Args:
+        nodes: The program's.
+        routine: What to regroup.
+        kept: The sums to leave as they are.
 
     Returns:
         A changed copy of the nodes, which is valid for this routine alone, and the new routine.
@@ -24,7 +30,7 @@ def fused(nodes: list[Node], routine: Routine) -> tuple[list[Node], Routine]:
     fuser = _Fuser(nodes, routine)
     replaced: dict[int, list[int]] = {}
     for step in routine.steps:
-        if nodes[step][0] in _SUMS:
+        if nodes[step][0] in _SUMS and step not in kept:
             replaced |= fuser.regroup(step)
     steps = [new for step in routine.steps for new in replaced.get(step, [step])]
     return fuser.nodes, Routine(steps, routine.outputs)

@@ -89,7 +89,7 @@ class Program:
 
 
 def mirror(entries: Any, size: int) -> None:
-    """Copy the lower triangle of a matrix onto its upper one, which makes it exactly symmetric.
+    """Copy the upper triangle of a matrix onto its lower one, which makes it exactly symmetric.
 
     Args:
         entries: A list or an array that ends with the matrix's entries, row after row.
@@ -97,7 +97,7 @@ def mirror(entries: Any, size: int) -> None:
     """
     for row in range(size):
         diagonal = len(entries) - size * size + row * (size + 1)
-        entries[diagonal + 1 : diagonal + size - row] = entries[diagonal + size :: size]
+        entries[diagonal + size :: size] = entries[diagonal + 1 : diagonal + size - row]
 
 
 def trace(
@@ -116,7 +116,7 @@ def trace(
         inputs: Each argument's length, under the name that error messages use.
         shape: The result's shape.
         is_mirrored: Whether the result ends with a symmetric matrix, of which the function need
-            only get the lower triangle right. It must then return strips.
+            only get the upper triangle right. It must then return strips.
 
     Raises:
         ArgumentError: The function takes too many operations for a kernel.

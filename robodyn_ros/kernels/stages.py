@@ -52,4 +52,23 @@ def in_stages(nodes: list[Node], groups: list[list[int]], widths: Mapping[int, i
     for group in groups:
         step = group[0]
         stages[levels[step], widths[step] if step in looped else 0].append(group)
-    return [Stage(width, stages[level, width]) for level, width in sorted(stages)]
+    return [
+        Stage(width, _on_demand(nodes, found) if width else found)
+        for (_, width), found in sorted(stages.items())
+    ]
+
+
+def _on_demand(nodes: list[Node], groups: list[list[int]]) -> list[list[int]]:
+    """Put each step off until its first reader needs it, so that few pieces wait in memory."""
+    waiting = {step for (step,) in groups}
+    read = {operand for step in waiting for operand in operands(nodes[step])}
+    stack = [step for (step,) in reversed(groups) if step not in read]
+    ordered = []
+    while stack:
+        step = stack[-1]
+        if needed := [operand for operand in operands(nodes[step]) if operand in waiting]:
+            stack.append(min(needed))
+            continue
+        waiting.remove(stack.pop())
+        ordered.append([step])
+    return ordered

@@ -54,23 +54,6 @@ def with_dependents(nodes: list[Node], steps: Sequence[int], roots: Iterable[int
     return found
 
 
-def add_widths(nodes: list[Node], steps: Iterable[int], widths: dict[int, int]) -> None:
-    """Add those `steps` (ordered node numbers) that are strips to `widths`, with their lengths.
-
-    Raises:
-        TypeError: An operation takes strips of different widths, or is not one for strips.
-    """
-    for step in steps:
-        node = nodes[step]
-        if node[0] == 'strip':
-            widths[step] = len(node) - 1
-        elif widths and node[0] != 'entry' and not widths.keys().isdisjoint(operands(node)):
-            found = {widths[operand] for operand in operands(node) if operand in widths}
-            if len(found) > 1 or node[0] not in _ON_STRIPS:
-                raise TypeError(f'{node[0]} cannot take strips of the widths {sorted(found)}')
-            widths[step] = found.pop()
-
-
 class Graph:
     """The record of one trace.
 
@@ -103,10 +86,22 @@ class Graph:
         return number
 
     def widths(self) -> Mapping[int, int]:
-        """Return the number of entries of each node that is a strip."""
-        add_widths(self.nodes, range(self._measured, len(self.nodes)), self._widths)
+        """Return the number of entries of each node that is a strip.
+
+        Raises:
+            TypeError: An operation takes strips of different widths, or is not one for strips.
+        """
+        widths = self._widths
+        for number, node in enumerate(self.nodes[self._measured :], self._measured):
+            if node[0] == 'strip':
+                widths[number] = len(node) - 1
+            elif widths and node[0] != 'entry' and not widths.keys().isdisjoint(operands(node)):
+                found = {widths[operand] for operand in operands(node) if operand in widths}
+                if len(found) > 1 or node[0] not in _ON_STRIPS:
+                    raise TypeError(f'{node[0]} cannot take strips of the widths {sorted(found)}')
+                widths[number] = found.pop()
         self._measured = len(self.nodes)
-        return self._widths
+        return widths
 
     def leaves(self, kind: str, count: int) -> list[Any]:
         """Return symbols for the first `count` leaves of a kind: 'input' or 'parameter'."""

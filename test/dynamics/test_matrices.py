@@ -122,7 +122,7 @@ def test_the_rows_are_the_same_on_floats():
     robot = Robot.from_urdf(EVERY_KIND, backend='python')
     mechanism = Mechanism.unpack(robot.model.tree, pack(robot.model))
     q, v, _ = (x.tolist() for x in random_state(robot))
-    assert_close(np.tril(crba.mass_rows(mechanism, q)), np.tril(crba.mass_matrix(mechanism, q)))
+    assert_close(np.triu(crba.mass_rows(mechanism, q)), np.triu(crba.mass_matrix(mechanism, q)))
     assert_close(coriolis_rows(mechanism, q, v), robot.coriolis_matrix(q, v))
 
 

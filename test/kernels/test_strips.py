@@ -50,7 +50,7 @@ def test_only_the_last_matrix_is_mirrored(size, backend):
     kernel = BoundKernel(Kernel(program), [], backend)
     rows = np.random.default_rng(0).integers(99, size=(1030, size)).astype(float)
     whole = np.outer(rows[-1] + 1.0, rows[-1])
-    expected = [whole, np.tril(whole) + np.tril(whole, -1).T]
+    expected = [whole, np.triu(whole) + np.triu(whole, 1).T]
     np.testing.assert_array_equal(kernel(rows[-1]), expected)
     np.testing.assert_array_equal(kernel(rows)[-1], expected)
 
