@@ -25,6 +25,7 @@ class ArmModel:
     Args:
         robot: With its calibration, gravity, base and payloads.
         joints: The joints in use, in order. Empty: all.
+        covariances: By link name, that of each payload which was weighed.
 
     Attributes:
         names: The joints in use.
@@ -39,7 +40,10 @@ class ArmModel:
         ArgumentError: A joint is unknown or does not fit in a JointState, or there is none.
     """
 
-    def __init__(self, robot: Robot, joints: Sequence[str]) -> None:
+    def __init__(
+        self, robot: Robot, joints: Sequence[str], covariances: Mapping[str, Array] | None = None
+    ) -> None:
+        self.covariances = covariances or {}
         self.names = list(joints or robot.joint_names)
         if not self.names:
             raise ArgumentError('the robot has no moving joint')

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.control.arm import Arm, Vector
 from robodyn_ros.control.arm_model import ArmModel
 from robodyn_ros.control.settings import RULES, Settings
@@ -35,6 +36,8 @@ class Configuration:
     payloads: Mapping[str, PayloadValues] = field(default_factory=dict)
     model: Model | None = None
     """The description with its calibration."""
+    covariances: Mapping[str, Array | None] = field(default_factory=dict)
+    """For each of `payloads` that was weighed, the `covariance` of its estimate."""
     measured_gravity: Vector | None = None
     """From the IMU, in m/s² in the world frame. It stands in for the parameter `gravity`."""
 
@@ -77,13 +80,16 @@ class Configuration:
         payloads = {link: load for link, load in self.payloads.items() if link in model.links}
         return replace(self, description=text, model=model, payloads=payloads)
 
-    def with_payload(self, link: str, payload: PayloadValues) -> Configuration:
+    def with_payload(
+        self, link: str, payload: PayloadValues, covariance: Array | None = None
+    ) -> Configuration:
         """Replace the payload of `link`. Raises ArgumentError for one that cannot be."""
         if self.model is None:
             raise ArgumentError('there is no robot description yet')
         if cause := why_out_of_reach(self.model.with_payload(link, *payload), link):
             raise ArgumentError(cause)
-        return replace(self, payloads={**self.payloads, link: payload})
+        covariances = {**self.covariances, link: covariance}
+        return replace(self, payloads={**self.payloads, link: payload}, covariances=covariances)
 
     def has_same_model(self, other: Configuration) -> bool:
         """Whether one `ArmModel` serves both, because they differ in gains and the like only."""
@@ -107,7 +113,10 @@ class Configuration:
         model = self.model.placed(self.measured_gravity or self.settings.gravity, base)
         for link, payload in self.payloads.items():
             model = model.with_payload(link, *payload)
-        return Arm(ArmModel(Robot(model, backend), self.settings.joints), self.settings)
+        weighed = {
+            k: x for k, x in self.covariances.items() if x is not None and k in self.payloads
+        }
+        return Arm(ArmModel(Robot(model, backend), self.settings.joints, weighed), self.settings)
 
 
 def require_changeable(

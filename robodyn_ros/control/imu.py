@@ -13,6 +13,7 @@ _QUICK = 0.015
 _STEADY = 0.1
 _SHORTEST_STEP = 1e-3  # Samples that arrive together still count.
 _WORTH_A_MODEL = 0.02  # In m/s², which is a tilt of 0.12°.
+_NEAR_ENOUGH = 0.2  # In m/s². Commands start from the model's holding torque.
 # A sample may differ from the parameter `gravity` by this angle, and by this share of its size.
 _LARGEST_TILT = math.radians(60.0)
 _LARGEST_SHARE = 0.5
@@ -39,8 +40,9 @@ class ImuGravity:
 
     Attributes:
         gravity: In m/s², in the world frame. It is the model's until a sample has been taken.
+        unfiltered: The same from the latest sample alone, for what has filters of its own.
         is_measured: Whether a sample has been taken.
-        is_awaited: Whether `imu_link` is set, and none has.
+        is_awaited: Whether `imu_link` is set, and the model has yet to come near the samples.
         refusal: Why the latest sample was refused, if it was.
     """
 
@@ -50,15 +52,16 @@ class ImuGravity:
         self.refusal = ''
         self._stamp = 0
         self._arrival = -math.inf
-        self._quick = self._steady = [0.0, 0.0, 0.0]  # In the sensor's frame.
+        self._latest = self._quick = self._steady = [0.0, 0.0, 0.0]  # In the sensor's frame.
         self.configure(arm)
 
     def configure(self, arm: Arm) -> None:
         """Take the sensor's mounting, the timeout and the expected gravity from `arm`."""
         self._arm = arm
         self.gravity: Vector = arm.robot.model.gravity.tolist()
+        self.unfiltered = self.gravity
         if self.is_measured:
-            self.gravity = self._gravity_of(self._quick)
+            self._refresh()
 
     def take(self, message: ImuMessage, arrival: float) -> None:
         """Filter a sample in. `arrival` is in seconds on the node's clock.
@@ -72,11 +75,11 @@ class ImuGravity:
         step = max(abs(arrival - self._arrival), _SHORTEST_STEP)
         self._quick = _low_passed(self._quick, message.acceleration, step / _QUICK)
         self._steady = _low_passed(self._steady, message.acceleration, step / _STEADY)
+        self._latest = list(message.acceleration)
         self._stamp = message.stamp
         self._arrival = arrival
-        self.gravity = self._gravity_of(self._quick)
+        self._refresh()
         self.is_measured = True
-        self.is_awaited = False
 
     def age(self, now: float) -> float:
         """The seconds between the last good sample and `now`, even if the clock jumped back."""
@@ -97,9 +100,17 @@ class ImuGravity:
 
     def for_new_model(self) -> Vector | None:
         """The gravity without its vibration, if that has left the model's."""
-        steady = self._gravity_of(self._steady)
-        has_left = math.dist(steady, self._arm.robot.model.gravity.tolist()) > _WORTH_A_MODEL
-        return steady if self.is_measured and has_left else None
+        has_left = self.is_measured and self._off_model() > _WORTH_A_MODEL
+        return self._gravity_of(self._steady) if has_left else None
+
+    def _off_model(self) -> float:
+        return math.dist(self._gravity_of(self._steady), self._arm.robot.model.gravity.tolist())
+
+    def _refresh(self) -> None:
+        self.gravity = self._gravity_of(self._quick)
+        self.unfiltered = self._gravity_of(self._latest)
+        if self.is_awaited:
+            self.is_awaited = self._off_model() > _NEAR_ENOUGH
 
     def _gravity_of(self, acceleration: Sequence[float]) -> Vector:
         return [-sum(map(mul, row, acceleration)) for row in self._arm.imu_axes]

@@ -92,7 +92,7 @@ class Pipeline:
         self.watch = watch
         self.imu.configure(arm)
         if self.imu.is_measured:
-            watch.monitor.set_gravity(self.imu.gravity)
+            watch.monitor.set_gravity(self.imu.unfiltered)
         if arm.settings.source != old.settings.source:
             self.supervisor.abort('reference_source changed')
         elif old.settings.commands_enabled and not arm.settings.commands_enabled:
@@ -184,7 +184,7 @@ class Pipeline:
         except ArgumentError as error:
             self.reporter.drop('imu', str(error))
         else:
-            self.watch.monitor.set_gravity(self.imu.gravity)
+            self.watch.monitor.set_gravity(self.imu.unfiltered)
 
     def take_acceleration(self, values: Sequence[float], arrival: float) -> None:
         """Stream desired accelerations. Bad ones are reported and dropped."""

@@ -6,6 +6,7 @@ from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.joint_states import ArmState
 from robodyn_ros.estimation.collision import CollisionMonitor
 from robodyn_ros.estimation.collision.replay import HELD_TOLERANCE
+from robodyn_ros.estimation.payload import PayloadMargin
 
 
 class CollisionWatch:
@@ -22,6 +23,10 @@ class CollisionWatch:
         self._terms = arm.settings.measured_terms
         self.robot = arm.model.held_at(self._held)
         self.monitor = CollisionMonitor(self.robot, self._terms)
+        self._margin = None
+        if arm.model.covariances:
+            self._margin = PayloadMargin(self.robot, arm.model.covariances, self._terms)
+        self.monitor.set_margin(self._margin)
         if arm.settings.imu_link:  # Builds what the IMU's samples need, while the loop goes on.
             self.monitor.set_gravity(self.robot.model.gravity)
 
@@ -37,6 +42,7 @@ class CollisionWatch:
         """Go on from where a watch of the same joints is: its filters, tare and latch."""
         self.monitor = old.monitor
         self.monitor.set_robot(self.robot, self._terms)
+        self.monitor.set_margin(self._margin)
 
     def take(self, state: ArmState) -> None:
         """Pass on a complete sample."""

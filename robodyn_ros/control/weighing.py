@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robodyn_ros._util.arrays import Array
 from robodyn_ros.control.configuration import PayloadValues
 from robodyn_ros.control.pipeline import Pipeline
 from robodyn_ros.control.recent_states import KEPT_TIME, RecentState
@@ -78,9 +79,11 @@ class Weigher:
             return PayloadEstimate(str(error))
 
 
-def payload_values(found: PayloadEstimate) -> PayloadValues:
-    """The payload to apply: a point mass, or none at all if the link may well be empty."""
-    return 0.0 if found.is_empty else found.mass, found.centre, None
+def to_apply(found: PayloadEstimate) -> tuple[PayloadValues, Array | None]:
+    """A point mass and its covariance, or no payload at all if the link may well be empty."""
+    if found.is_empty:
+        return (0.0, found.centre, None), None
+    return (found.mass, found.centre, None), found.covariance
 
 
 def describe(found: PayloadEstimate, link: str) -> str:

@@ -12,7 +12,7 @@ from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
 from robodyn_interfaces.srv import SetPayload
-from robodyn_ros._util.arrays import LARGEST, require_finite
+from robodyn_ros._util.arrays import LARGEST, Array, require_finite
 from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.commander import Phase
 from robodyn_ros.control.configuration import Configuration, PayloadValues, require_changeable
@@ -81,10 +81,12 @@ class Configurator:
         parameter = Parameter('commands.enabled', value=enabled)
         return str(self._node.set_parameters([parameter])[0].reason)
 
-    def set_payload(self, link: str, payload: PayloadValues) -> tuple[bool, str]:
+    def set_payload(
+        self, link: str, payload: PayloadValues, covariance: Array | None = None
+    ) -> tuple[bool, str]:
         """Replace a link's payload. Returns whether the arm will get it, and a message."""
         try:
-            self._apply(self.current.with_payload(link, payload))
+            self._apply(self.current.with_payload(link, payload, covariance))
         except RobodynError as error:
             return False, str(error)
         success = True

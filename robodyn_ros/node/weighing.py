@@ -10,7 +10,7 @@ from rclpy.time import Time
 
 from robodyn_interfaces.msg import Payload
 from robodyn_interfaces.srv import Weigh
-from robodyn_ros.control.weighing import Weigher, WeighingSnapshot, describe, payload_values
+from robodyn_ros.control.weighing import Weigher, WeighingSnapshot, describe, to_apply
 from robodyn_ros.errors import RobodynError
 from robodyn_ros.estimation.payload import PayloadEstimate
 from robodyn_ros.node.configurator import Configurator
@@ -86,7 +86,7 @@ class WeighingService:
     def _apply(
         self, link: str, found: PayloadEstimate, reply: Any, send: Callable[[Any], None]
     ) -> None:
-        reply.success, outcome = self._configurator.set_payload(link, payload_values(found))
+        reply.success, outcome = self._configurator.set_payload(link, *to_apply(found))
         reply.message += f'. {"Applied" if reply.success else "Not applied"}: {outcome}'
         send(reply)
 

@@ -5,8 +5,9 @@ import signal
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
-from geometry_msgs.msg import Inertia
+from geometry_msgs.msg import Inertia, Vector3
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from sensor_msgs.msg import Imu
 from std_msgs.msg import String
 
 from robodyn_interfaces.srv import SetPayload
@@ -92,6 +93,16 @@ def test_each_change_of_the_model_reaches_the_controller(start, bridge, tmp_path
     assert bench.set_parameters({'terms': ['inertia']}).successful
     program_gives([0.0, 0.0])
     assert 'do nothing' not in bench.process.log
+
+
+def test_the_controller_gets_the_imus_gravity_and_no_other(start, bridge):
+    bench = start(LINKED | {'imu_link': 'base'})
+    bench.status('imu', containing='waiting')
+    sample = Imu(linear_acceleration=Vector3(x=2.5, z=9.5))
+    bench.stream('robodyn/imu', lambda: sample)
+    link = Link(bench)
+    tilted = ROBOT.with_gravity((-2.5, 0.0, -9.5)).gravity_torque(Q)
+    np.testing.assert_allclose(bridge.evaluate(link.programs[0], (Q,), (Q,))[0], tilted)
 
 
 def test_a_program_is_sent_until_the_controller_has_it(start):

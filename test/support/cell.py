@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from robodyn_ros import Robot
-from robodyn_ros.control.weighing import Weigher, WeighingSnapshot, payload_values
+from robodyn_ros.control.weighing import Weigher, WeighingSnapshot, to_apply
 from robodyn_ros.estimation.collision.tuning import tune
 from robodyn_ros.estimation.gains import propose_gains
 from robodyn_ros.estimation.identification import identify
@@ -195,7 +195,7 @@ class Cell(Rig):
         """As ~/weigh does it."""
         found = Weigher().weigh(WeighingSnapshot.of(self.pipeline), 'tool')
         if apply and not found.reason:
-            self.set_payload('tool', *payload_values(found)[:2])
+            self._apply(self._configuration.with_payload('tool', *to_apply(found)))
         return found
 
     def start_move(self, q, seconds):

@@ -16,6 +16,7 @@ Each feature rises at once, and decays only as fast as the error that it caused 
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +39,9 @@ REST_SPEED = 0.06
 """Below about this speed, in rad/s, a gear's friction may be anything up to its Coulomb value."""
 CONSTANT, SPEED, ACCELERATION, STICTION, JOLT, STICKING, UNLEARNED = range(7)
 """The order of the features, and of a threshold's coefficients."""
+Margin = Callable[[Any, Any, Any], Array]
+"""Given q, v and a in SI units, how far the model's torque may be off, in N·m or N."""
+_NEGLIGIBLE_MARGIN = 1e-6
 
 
 class BandSignals(NamedTuple):
@@ -63,10 +67,13 @@ class Bands:
 
     Attributes:
         table: The table of `BandSignals`.
+        margin: As last given to `CollisionMonitor.set_margin`. It adds to the feature 'unlearned'.
     """
 
     def __init__(self, robot: Robot) -> None:
         self.table: Array = np.zeros(len(BandSignals._fields) * robot.nv)
+        self.margin: Margin | None = None
+        self._peak_margin: Array | None = None
         self._zeros = np.zeros(robot.nv)
         self._no_allowances = np.zeros(len(Allowances._fields) * robot.nv)
         self.features[CONSTANT] = 1.0
@@ -114,9 +121,23 @@ class Bands:
             stiction = shares @ _stiction(np.maximum(first * last, 0.0))
         decay = [math.exp(-PUSH_RATE * step)]
         gears = observer.gears.row('allowances') if observer.gears else self._no_allowances
+        if self.margin or self._peak_margin is not None:
+            gears = gears.copy()
+            gears[-len(self._zeros) :] += self._advance_margin(observer, after, *decay)
         self.table = self._advance(
             decay, self.table, observer.filters, before, after, stiction, gears
         )
+
+    def _advance_margin(self, observer: MomentumObserver, sample: Scalars, decay: float) -> Array:
+        """Like a feature, the margin rises at once and decays, even after it is taken away."""
+        joints = len(self._zeros)
+        peak = self._zeros if self._peak_margin is None else decay * self._peak_margin
+        if self.margin:
+            position = sample[:joints]
+            velocity = sample[joints : 2 * joints]
+            peak = np.maximum(peak, self.margin(position, velocity, observer.row('acceleration')))
+        self._peak_margin = peak if self.margin or peak.max() > _NEGLIGIBLE_MARGIN else None
+        return peak
 
 
 def _advance(

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from robodyn_ros._util.arrays import Array, finite_array
 from robodyn_ros.errors import ArgumentError, RobodynError, listing
-from robodyn_ros.estimation.collision.bands import SPEED, Bands
+from robodyn_ros.estimation.collision.bands import SPEED, Bands, Margin
 from robodyn_ros.estimation.collision.detector import Detector, Event
 from robodyn_ros.estimation.collision.observer import LAG, MomentumObserver
 from robodyn_ros.estimation.collision.wrench import WrenchEstimator
@@ -27,6 +27,7 @@ SETTLING = 0.25
 _GAP = 0.1  # A step is a gap if it is longer than these seconds,
 _GAP_STEPS = 5.0  # and than these many usual steps.
 _HEAVIEST_STEP = 2.5  # In usual steps: two samples around a hiccup are no surer than any others.
+_GRAVITY_JUMP = 0.15  # In m/s² from one value to the next. Less is noise, or a smooth tilt.
 _MOST_REPEATS = 100
 _FIELDS = ('position', 'velocity', 'effort')
 _STILL_SPEED = 0.01  # For a tare, in rad/s or m/s: the highest smoothed speed,
@@ -278,7 +279,23 @@ class CollisionMonitor:
         Raises:
             ArgumentError: It is not three finite numbers.
         """
-        self._observer.set_gravity(finite_array('gravity', gravity, (3,)))
+        gravity = finite_array('gravity', gravity, (3,))
+        if math.dist(gravity, self._observer.gravity) < _GRAVITY_JUMP:
+            self._observer.set_gravity(gravity)
+            return
+        # The sensor and the joint states are never quite in step.
+        old_torque = self._model_torque()
+        self._observer.set_gravity(gravity)
+        self._observer.change_load(self._model_torque() - old_torque, self._joint_sizes())
+
+    def set_margin(self, margin: Margin | None) -> None:
+        """Widen the thresholds of the bands 'push' and 'bump' by a known doubt about the model.
+
+        Args:
+            margin: Called with q, v and a for each sample, such as a `PayloadMargin`. It returns
+                torques in N·m or N, shape (joints,). None takes it away.
+        """
+        self.bands.margin = margin
 
     def set_robot(self, robot: Robot, measured_terms: Collection[str] | None = None) -> None:
         """Go on with another model of the same joints. The latch stays.
@@ -300,8 +317,7 @@ class CollisionMonitor:
             raise ArgumentError('the new robot has other joints: it needs a monitor of its own')
         observer = self._observer
         old_terms = observer.terms
-        position, velocity, _ = np.reshape(self._sample, (len(_FIELDS), -1))
-        old_torque = observer.model_torque(position, velocity)
+        old_torque = self._model_torque()
         observer.set_robot(robot, old_terms if measured_terms is None else measured_terms)
         self.bands.set_robot(robot)
         self._detector.set_robot(robot)
@@ -310,11 +326,20 @@ class CollisionMonitor:
             self.interrupt(self._fault)
             self._stamp = None
         elif not _same_load(robot.model, self._robot.model):
-            step = observer.model_torque(position, velocity) - old_torque
-            lowest = self.thresholds.min(axis=0)
-            observer.change_load(step, np.where(np.isfinite(lowest), lowest, 1.0))
+            step = self._model_torque() - old_torque
+            observer.change_load(step, self._joint_sizes())
+            observer.untare(step, self._joint_sizes())
         self._robot = robot
         self._wrenches.clear()
+
+    def _model_torque(self) -> Array:
+        position, velocity, _ = np.reshape(self._sample, (len(_FIELDS), -1))
+        return self._observer.model_torque(position, velocity)
+
+    def _joint_sizes(self) -> Array:
+        """For each joint, a torque that counts as much as the others'."""
+        lowest = self.thresholds.min(axis=0)
+        return np.where(np.isfinite(lowest), lowest, 1.0)
 
     def _load(self, stamp: float, vectors: tuple[Any, ...]) -> list[float] | None:
         """Return the table of `JointSample`, or None if the motion cannot be followed."""

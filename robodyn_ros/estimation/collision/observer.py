@@ -253,6 +253,11 @@ class MomentumObserver:
                 torque += self.gears.row('added')
         return np.asarray(self._scale * (torque - self.tare) + self._offset)
 
+    @property
+    def gravity(self) -> Array:
+        """As last set, or else the robot's, in m/s² in the world frame."""
+        return self._robot.model.gravity if self._gravity is None else self._gravity
+
     def set_gravity(self, gravity: Array) -> None:
         """Use this gravity, in m/s² in the world frame, in place of any robot's from now on."""
         self._gravity = gravity
@@ -279,10 +284,13 @@ class MomentumObserver:
         else:
             self._outputs()[:] += step
         self._driver_torque = self._driver_torque + step
-        if _cancels(step, self.tare, sizes):  # A load that was tared away must not count twice.
-            self.set_tare(self.tare + step)
         self._load_changes.add(step, sizes)
         self._excuse_outputs(0.0)
+
+    def untare(self, step: Array, sizes: Array) -> None:
+        """After `change_load`: if that load was tared away before, keep it from counting twice."""
+        if _cancels(step, self.tare, sizes):
+            self.set_tare(self.tare + step)
 
     def _outputs(self) -> Array:
         """A view of the rows 'slow', 'external' and 'fast'."""

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from robodyn_ros._util.arrays import LARGEST, Array, finite_array
 from robodyn_ros.errors import ArgumentError, listing, unknown
-from robodyn_ros.estimation.payload.readings import Reading, Scale
+from robodyn_ros.estimation.payload.readings import Reading, ReadingTaker
 from robodyn_ros.estimation.payload.verdict import PayloadEstimate, PayloadJudge
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.axes import require_single_axes
@@ -51,7 +51,7 @@ class PayloadEstimator:
             raise ArgumentError('measured_terms lacks gravity, so the effort shows no weight')
         self._names = robot.joint_names
         self._gravity = robot.model.gravity
-        self._scale = Scale(robot, link, measured_terms)
+        self._taker = ReadingTaker(robot, link, measured_terms)
         self._judge = PayloadJudge(robot.model, link)
         self._run: list[tuple[float, Array, Array]] = []
         self._readings: deque[Reading] = deque(maxlen=_MOST_READINGS)
@@ -156,7 +156,7 @@ class PayloadEstimator:
     def _take_reading(self) -> None:
         run = self._run
         self._run = run[-1:]
-        reading = self._scale.read(*map(np.array, zip(*run, strict=True)))
+        reading = self._taker.read(*map(np.array, zip(*run, strict=True)))
         self._rest = self._rest + 1 if reading.travel.max() < _RESTING_TRAVEL else 0
         if self._rest > 2 * _RESTING_READINGS:
             # A rest tells nothing new, and must not crowd out the motion before it.

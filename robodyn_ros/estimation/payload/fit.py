@@ -93,23 +93,22 @@ def fit_payload(readings: Reading, model_error: Array, prior: Prior) -> PayloadF
     """
     columns = [readings.regressor, readings.sideways, readings.residual[..., None]]
     table = np.concatenate(columns, axis=2)
-    # With a triangular factor, the first k whitened rows are those of the k newest readings alone.
-    factors = np.linalg.cholesky(_covariances(readings, model_error))
-    whitened = np.linalg.solve(factors, table.swapaxes(0, 1)).swapaxes(0, 1)
+    whitened = _whitened(_covariances(readings, model_error), table.swapaxes(0, 1)).swapaxes(0, 1)
     sums = np.cumsum(whitened.swapaxes(1, 2) @ whitened, axis=0)
     normal = sums[:, :PARAMETERS, :PARAMETERS]
     right = sums[:, :PARAMETERS, -1:]
     # A payload that is heavy, or far from where it was expected, is no misfit.
     lenient = prior._replace(mass=_LENIENCE * prior.mass)
-    solutions = np.linalg.solve(normal + lenient.information(), right)
-    misfits = sums[:, -1, -1] - (solutions * right).sum(axis=(1, 2))
+    explained = _whitened(normal + lenient.information(), right) ** 2
+    misfits = sums[:, -1, -1] - explained.sum(axis=(1, 2))
 
     joints = len(model_error)
     excess = float(np.median(np.diff(misfits))) / joints
     count = _explained(misfits / min(max(excess, 1.0), _MOST_EXCESS), joints)
     last = max(count - 1, 0)
-    found = prior._replace(mass=max(abs(solutions[last, 0, 0]), 0.1 * prior.mass))
-    covariance = np.linalg.inv(normal[last] + found.information())
+    mass = _inverse(normal[last] + lenient.information())[0] @ right[last, :, 0]
+    found = prior._replace(mass=max(abs(mass), 0.1 * prior.mass))
+    covariance = _inverse(normal[last] + found.information())
     widening = max(misfits[last] / (joints * (last + 1)), 1.0)
     push = _push(sums[last] / widening, widening * covariance, prior.mass)
     return PayloadFit(count, covariance @ right[last, :, 0], widening * covariance, push)
@@ -119,7 +118,7 @@ def _push(sums: Array, covariance: Array, largest: float) -> float:
     """Fit the columns of `Reading.sideways` too, by eliminating θ from the normal equations."""
     mixed = sums[:PARAMETERS, PARAMETERS:]
     left = sums[PARAMETERS:, PARAMETERS:] - mixed.T @ covariance @ mixed
-    force = np.linalg.solve(left[:-1, :-1] + np.eye(3) / largest**2, left[:-1, -1])
+    force = _inverse(left[:-1, :-1] + np.eye(3) / largest**2) @ left[:-1, -1]
     return float(np.linalg.norm(force)) if force @ left[:-1, -1] > _PUSH_SURPRISE else 0.0
 
 
@@ -136,7 +135,7 @@ def _covariances(readings: Reading, model_error: Array) -> Array:
 
     stuck = _STUCK_ERROR * _unknown_friction(readings).T
     travelled = np.cumsum(readings.travel, axis=0).T / _STUCK_REACH
-    memory = np.exp(-np.minimum(np.abs(travelled[:, :, None] - travelled[:, None, :]), 30.0))
+    memory = 1.0 / (1.0 + (travelled[:, :, None] - travelled[:, None, :]) ** 2)
     covariances += stuck[:, :, None] * stuck[:, None, :] * memory
 
     noise = reading_noise(readings) ** 2 + (0.3 * model_error) ** 2
@@ -144,6 +143,25 @@ def _covariances(readings: Reading, model_error: Array) -> Array:
     diagonal = np.arange(len(noise))
     covariances[:, diagonal, diagonal] += noise.T
     return np.asarray(covariances)
+
+
+def _whitened(matrices: Array, tables: Array) -> Array:
+    """L⁻¹ table for each of a stack of matrices L Lᵀ, by Cholesky's method.
+
+    L is triangular, so the first k rows of the result depend on the first k of the table alone.
+    LAPACK would start threads for this, whose spinning costs ten times the work.
+    """
+    count = matrices.shape[1]
+    rows = np.concatenate([matrices, tables], axis=2)
+    for k in range(count):
+        row = rows[:, k, k:] - (rows[:, None, :k, k] @ rows[:, :k, k:])[:, 0]
+        rows[:, k, k:] = row / np.sqrt(row[:, :1])
+    return rows[:, :, count:]
+
+
+def _inverse(matrix: Array) -> Array:
+    (root,) = _whitened(matrix[None], np.eye(len(matrix))[None])
+    return np.asarray(root.T @ root)
 
 
 def _unknown_friction(readings: Reading) -> Array:

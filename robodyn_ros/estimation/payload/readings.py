@@ -15,6 +15,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics import friction, rnea
@@ -34,6 +35,7 @@ from robodyn_ros.robot.axes import joint_unit, joint_units
 
 PARAMETERS = 10
 """The length of θ."""
+_TORQUE_ROWS = 6  # The kernel gives these before Yᵀ.
 _STUCK_BELOW = 0.02  # In rad/s.
 _LOAD_STEP = 1e-3  # In N·m, for the slope of a gear's friction against its load.
 
@@ -71,7 +73,7 @@ class Reading(NamedTuple):
     inertial: Array
 
 
-class Scale:
+class ReadingTaker:
     """Takes readings for one link of one robot.
 
     Args:
@@ -87,12 +89,16 @@ class Scale:
         units = [joint_unit(model.joint_of(driven)) for driven, _ in model.tree.drives]
         parameters = [*pack(model), *placement[:3].ravel().tolist(), *units]
         kernel = _kernel(model.tree, body, 'inertia' in terms, 'coriolis' in terms)
-        self._torques = BoundKernel(kernel, parameters, like(robot.backend))
+        self._torques = BoundKernel(kernel, parameters, like(robot.backend)).fastest_call()
         joints = model.coordinate_joints()
         self._scale = np.array([joint.scale for joint in joints])
         self._offset = np.array([joint.offset for joint in joints])
         self._lag = np.array([1.0 / (math.tau * (j.effort_cutoff or math.inf)) for j in joints])
         self._units = joint_units(robot)
+
+    def columns(self, q: ArrayLike, v: ArrayLike, a: ArrayLike, gravity: ArrayLike) -> Array:
+        """Compute Yᵀ, of shape (10, joints), for one state and gravity in SI units."""
+        return self._torques(q, v, a, gravity)[_TORQUE_ROWS : _TORQUE_ROWS + PARAMETERS]
 
     def read(self, stamps: Array, samples: Array, gravity: Array) -> Reading:
         """Average a run of at least two samples.
@@ -164,7 +170,7 @@ def _kernel(tree: Tree, body: int, has_inertia: bool, has_coriolis: bool) -> Ker
         return [value for row in rows for value in row]
 
     inputs = {'q': tree.nv, 'v': tree.nv, 'a': tree.nv, 'gravity': 3}
-    shape = (6 + PARAMETERS + 3, tree.nv)
+    shape = (_TORQUE_ROWS + PARAMETERS + 3, tree.nv)
     return Kernel(trace(function, count + 12 + len(tree.drives), inputs, shape))
 
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.estimation.payload.fit import PayloadFit, Prior, fit_payload, reading_noise
-from robodyn_ros.estimation.payload.readings import Reading
+from robodyn_ros.estimation.payload.readings import PARAMETERS, Reading
 from robodyn_ros.model.model import Model
 from robodyn_ros.model.tree import ROOT
 
 _FEWEST_READINGS = 3
-_GOOD_SHARE = 0.05  # A deviation of this share of the mass is always good enough.
+_GOOD_SHARE = 0.1  # A deviation of this share of the mass is always good enough.
 # So is this share of the arm's own mass, at rest and once the joints that bear the load have slid.
 _GOOD_AT_REST = 0.0025
 _GOOD_IN_MOTION = 0.015
@@ -44,6 +44,8 @@ class PayloadEstimate:
         centre: The centre of mass in m, in the link's frame, shape (3,).
         centre_deviation: Its standard deviations in m, shape (3,). Along an axis that has stayed
             vertical, the centre is a guess, and its deviation says so.
+        covariance: Of the ten `Inertia.parameters`, as far as it shows in the joint torques, shape
+            (10, 10). `PayloadMargin` takes it.
     """
 
     reason: str
@@ -51,6 +53,7 @@ class PayloadEstimate:
     mass_deviation: float = 0.0
     centre: Array = field(default_factory=lambda: np.zeros(3))
     centre_deviation: Array = field(default_factory=lambda: np.zeros(3))
+    covariance: Array = field(default_factory=lambda: np.zeros((PARAMETERS, PARAMETERS)))
 
     @property
     def is_empty(self) -> bool:
@@ -107,7 +110,7 @@ class PayloadJudge:
             )
         floor = _GOOD_IN_MOTION if _has_slid(used) else _GOOD_AT_REST
         deviation = math.hypot(found.mass_deviation, _SCALE_ERROR * mass)
-        if found.mass_deviation > max(_GOOD_SHARE * mass, floor * self._arm_mass):
+        if not deviation <= max(_GOOD_SHARE * mass, floor * self._arm_mass):
             return PayloadEstimate(
                 f'too little motion to tell the load from friction and model errors ({mass:.2f} ± '
                 f'{deviation:.2f} kg so far): raise or lower it'
@@ -124,7 +127,8 @@ class PayloadJudge:
         mass = float(fit.parameters[0])
         deviation = math.sqrt(fit.covariance[0, 0])
         guess = np.full(3, self._prior.size)
-        found = PayloadEstimate('', max(mass, 0.0), deviation, self._prior.centre, guess)
+        centre = self._prior.centre
+        found = PayloadEstimate('', max(mass, 0.0), deviation, centre, guess, fit.covariance)
         if found.is_empty:
             return found
         centre = fit.parameters[1:4] / mass
