@@ -76,18 +76,6 @@ class _Measured(NamedTuple):
     stamp: int = 0
     arrival: float = -math.inf
 
-    def estimate_velocity(
-        self, position: float, stamp: int, arrival: float, timeout: float, turns: bool
-    ) -> float:
-        """From the step to this new sample, for a driver that sends none."""
-        elapsed = (stamp - self.stamp) * 1e-9 if stamp and self.stamp else arrival - self.arrival
-        if elapsed < 0.0 or arrival - self.arrival > timeout:
-            return 0.0
-        moved = position - self.position
-        if turns:
-            moved = math.remainder(moved, math.tau)
-        return next_velocity(self.velocity, moved, elapsed)
-
 
 class _Route:
     """Where the values of a message with these `names` go in a table of these `joints`.
@@ -128,7 +116,8 @@ class StateTracker:
         joints = arm.robot.model.coordinate_joints()
         self.state: ArmState | None = None
         self._names = [joint.name for joint in joints]
-        self._turning = {joint.name for joint in joints if joint.kind != 'prismatic'}
+        self._columns = {name: column for column, name in enumerate(self._names)}
+        self._turns = [joint.kind != 'prismatic' for joint in joints]
         self._used = self._unseen = self._waiting = frozenset(arm.names)
         self._routes: dict[tuple[str, ...], _Route] = {}
         # For each joint with a run of old but advancing stamps: the last one, and the run's start.
@@ -212,13 +201,13 @@ class StateTracker:
         """The four lists of the joints that can be taken, with what they lack filled in."""
         stamp, names, positions, velocities, efforts = message
         absent = [math.nan] * len(names)
-        known = self._load()
+        last_stamps = self._table[self._rows['stamp']]
         usable: dict[str, tuple[str, float, float, float]] = {}
         has_old_stamp = False
         entries = zip(names, positions, velocities or absent, efforts or absent, strict=True)
         for name, position, velocity, effort in entries:
-            last = known.get(name)
-            if last is None:
+            column = self._columns.get(name)
+            if column is None:
                 continue
             if name in usable:
                 drop(f'it names {name!r} twice')
@@ -226,14 +215,13 @@ class StateTracker:
                 drop(f'the position of {name!r} is {why_unusable(position)}')
             elif (
                 stamp
-                and stamp <= last.stamp
-                and not self._restarts(name, last.stamp, stamp, arrival, timeout)
+                and stamp <= last_stamps[column]
+                and not self._restarts(name, last_stamps[column], stamp, arrival, timeout)
             ):
                 has_old_stamp = True
             else:
                 if not abs(velocity) <= LARGEST:
-                    turns = name in self._turning
-                    velocity = last.estimate_velocity(position, stamp, arrival, timeout, turns)
+                    velocity = self._estimate_velocity(column, position, stamp, arrival, timeout)
                 if not abs(effort) <= LARGEST:
                     effort = math.nan
                 usable[name] = (name, position, velocity, effort)
@@ -241,6 +229,19 @@ class StateTracker:
         if has_old_stamp:
             drop('its stamp does not advance')
         return list(zip(*usable.values(), strict=True)) or [()] * 4
+
+    def _estimate_velocity(
+        self, column: int, position: float, stamp: int, arrival: float, timeout: float
+    ) -> float:
+        """From the step to this new sample, for a driver that sends none."""
+        before, velocity, _, last_stamp, last_arrival = self._table[column :: len(self._names)]
+        elapsed = (stamp - last_stamp) * 1e-9 if stamp and last_stamp else arrival - last_arrival
+        if elapsed < 0.0 or arrival - last_arrival > timeout:
+            return 0.0
+        moved = position - before
+        if self._turns[column]:
+            moved = math.remainder(moved, math.tau)
+        return next_velocity(velocity, moved, elapsed)
 
     def _restarts(self, name: str, last: int, stamp: int, arrival: float, timeout: float) -> bool:
         """Note a stamp that is not after the `last`, and say whether its source has begun anew."""
