@@ -23,13 +23,17 @@ class Commander:
     move to the stale policy's torque first.
 
     Attributes:
+        phase: Whether commands flow. The next three follow from it.
+        is_active: Whether the mode's torque is what is sent.
+        is_sending: Whether the controller depends on us for its next torque.
+        wants_to_begin: Whether commands wait for `begin`, to start or to resume.
         blocked: Why the controller must not be sent anything, if so.
         fallbacks_wanted: Counts the times that the arm was left with a frozen torque.
         parting_command: The last command of a stop, until whoever repeats it clears it.
     """
 
     def __init__(self, reporter: Reporter) -> None:
-        self.phase = Phase.DISABLED
+        self._enter(Phase.DISABLED)
         self.blocked: str | None = None
         self.fallbacks_wanted = 0
         self.parting_command: Vector | None = None
@@ -40,25 +44,21 @@ class Commander:
         self._meaning: object = None
         self._pose: Vector = []
 
+    def _enter(self, phase: Phase) -> None:
+        self.phase = phase
+        self.is_active = phase is Phase.ACTIVE
+        self.is_sending = phase in (Phase.ACTIVE, Phase.STALE, Phase.STOPPING)
+        self.wants_to_begin = phase in (Phase.WAITING, Phase.STALE)
+
     @property
     def last_command(self) -> Vector | None:
         """The torque that the controller is taken to hold, if that is known."""
         return self._guard.last if self._guard else None
 
     @property
-    def is_active(self) -> bool:
-        """Whether the mode's torque is what is sent."""
-        return self.phase is Phase.ACTIVE
-
-    @property
-    def is_sending(self) -> bool:
-        """Whether the controller depends on us for its next torque."""
-        return self.phase in (Phase.ACTIVE, Phase.STALE, Phase.STOPPING)
-
-    @property
     def is_ramping(self) -> bool:
         """Whether the command has yet to get where it should be."""
-        if self.phase is Phase.ACTIVE and self._guard:
+        if self.is_active and self._guard:
             return not self._guard.is_settled
         return self.phase is Phase.STOPPING
 
@@ -74,12 +74,12 @@ class Commander:
         if arm.settings.commands_enabled:
             self.parting_command = None
             if self.phase in (Phase.DISABLED, Phase.STOPPING):
-                self.phase = Phase.STALE if self.is_sending else Phase.WAITING
+                self._enter(Phase.STALE if self.is_sending else Phase.WAITING)
         elif not self.is_sending:
-            self.phase = Phase.DISABLED
+            self._enter(Phase.DISABLED)
         elif self.phase is not Phase.STOPPING:
             self.fallbacks_wanted += 1
-            self.phase = Phase.STOPPING
+            self._enter(Phase.STOPPING)
 
     def block(self, cause: str | None) -> None:
         """Send nothing for as long as there is a `cause`."""
@@ -89,17 +89,17 @@ class Commander:
         if cause and self.is_sending:
             if self.phase is Phase.ACTIVE:
                 self.fallbacks_wanted += 1
-            self.phase = Phase.DISABLED if self.phase is Phase.STOPPING else Phase.WAITING
+            self._enter(Phase.DISABLED if self.phase is Phase.STOPPING else Phase.WAITING)
             self._guard = None
 
     def hand_over(self) -> None:
         """Another controller has taken the arm, so nothing is left to wind down or go on from."""
-        self.phase = Phase.DISABLED
+        self._enter(Phase.DISABLED)
         self._guard = None
 
     def begin(self, arm: Arm, state: ArmState) -> bool:
         """Given a fresh state. Return whether this starts or resumes commands."""
-        if self.blocked or self.phase not in (Phase.WAITING, Phase.STALE):
+        if self.blocked or not self.wants_to_begin:
             return False
         if self.phase is Phase.WAITING:
             self._reporter.log('info', _comparison(arm, state))
@@ -111,7 +111,7 @@ class Commander:
             # Whatever held the arm until now supplied this much, so starting here is no jump.
             holding = arm.holding_torque(state.position)
             self._guard = CommandGuard(arm.effort_limits, arm.torque_rate_limits, holding)
-        self.phase = Phase.ACTIVE
+        self._enter(Phase.ACTIVE)
         return True
 
     def command(
@@ -126,17 +126,17 @@ class Commander:
         """
         if self._guard is None or not self.is_sending:
             return None
-        if wanted is None and self.phase is Phase.ACTIVE:
-            self.phase = Phase.STALE
+        if wanted is None and self.is_active:
+            self._enter(Phase.STALE)
             self.fallbacks_wanted += 1
-        if self.phase is not Phase.ACTIVE:
+        if not self.is_active:
             wanted = _policy_torque(arm, state)
         self._pose = state.used_position
         command = None if wanted is None else self._guard.step(wanted, elapsed)
         if command is not None and self._guard.is_saturated:
             self.saturated_ticks += 1
         if self.phase is Phase.STOPPING and (command is None or self._guard.is_settled):
-            self.phase = Phase.DISABLED
+            self._enter(Phase.DISABLED)
             self.parting_command = command
         return command
 

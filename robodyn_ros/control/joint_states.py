@@ -27,13 +27,14 @@ class JointStateMessage(NamedTuple):
 
     def why_malformed(self) -> str | None:
         """Which list has the wrong length, if one has."""
-        count = len(self.names)
-        if len(self.position) != count:
-            return f'wrong length: {count} names, but {len(self.position)} positions'
-        if self.velocity and len(self.velocity) != count:
-            return f'wrong length: {count} names, but {len(self.velocity)} velocities'
-        if self.effort and len(self.effort) != count:
-            return f'wrong length: {count} names, but {len(self.effort)} efforts'
+        _, names, position, velocity, effort = self
+        count = len(names)
+        if len(position) != count:
+            return f'wrong length: {count} names, but {len(position)} positions'
+        if velocity and len(velocity) != count:
+            return f'wrong length: {count} names, but {len(velocity)} velocities'
+        if effort and len(effort) != count:
+            return f'wrong length: {count} names, but {len(effort)} efforts'
         return None
 
 
@@ -158,7 +159,7 @@ class StateTracker:
             Whether it completes a sample, in which every joint in use is new.
         """
         stamp, names, positions, velocities, efforts = message
-        route = self._route(names)
+        route = self._routes.get(tuple(names)) or self._add_route(names)
         if not route.joints:
             return False
         if (
@@ -170,7 +171,7 @@ class StateTracker:
             names, positions, velocities, efforts = self._usable(message, arrival, timeout, drop)
             if not names:
                 return False
-            route = self._route(names)
+            route = self._routes.get(tuple(names)) or self._add_route(names)
         efforts = efforts or route.no_efforts
         merged = route.merge([*self._table, *positions, *velocities, *efforts, stamp, arrival])
         self._table = list(merged)
@@ -183,12 +184,10 @@ class StateTracker:
         self._waiting = self._used if is_complete else self._waiting - route.joints
         return is_complete
 
-    def _route(self, names: Sequence[str]) -> _Route:
-        key = tuple(names)
-        if (route := self._routes.get(key)) is None:
-            if len(self._routes) >= _MOST_ROUTES:
-                self._routes.clear()
-            route = self._routes[key] = _Route(key, self._names)
+    def _add_route(self, names: Sequence[str]) -> _Route:
+        if len(self._routes) >= _MOST_ROUTES:
+            self._routes.clear()
+        route = self._routes[tuple(names)] = _Route(names, self._names)
         return route
 
     def _usable(

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from operator import contains, le
-from typing import NamedTuple
 
 from robodyn_ros._util.arrays import LARGEST
 from robodyn_ros.control.arm import Arm
@@ -17,10 +17,13 @@ from robodyn_ros.trust.slope import SlopeCheck
 _MOST_SENDERS = 32
 # The jump check is told of a pose that hardly moves this often, in seconds, to follow its speed.
 _POSE_PERIOD = 0.05
+# Looking up a member of an enum is slow enough to matter at every message.
+_REACHABLE = Verdict.REACHABLE
 _UNBELIEVED = (Verdict.PENDING, Verdict.STRAY)
 
 
-class Intake(NamedTuple):
+@dataclass(slots=True)
+class Intake:
     """Whether a message completed a reported sample and a trusted one, and the pose's verdict."""
 
     is_reported: bool
@@ -147,10 +150,11 @@ class StateCheck:
         """
         if cause := message.why_malformed():
             self._drop(cause)
-            return Intake(False, False, Verdict.REACHABLE)
+            return Intake(False, False, _REACHABLE)
         timeout = arm.settings.state_timeout
-        sender = self._sender(message.names)
-        verdict = Verdict.REACHABLE
+        names = tuple(message.names)
+        sender = self._senders.get(names) or self._add_sender(names)
+        verdict = _REACHABLE
         checked: JointStateMessage | None = message
         positions = message.position
         if not (all(map(le, sender.lower, positions)) and all(map(le, positions, sender.upper))):
@@ -162,9 +166,14 @@ class StateCheck:
                 if self._is_second_publisher(sender, message, arrival, verdict):
                     return Intake(False, False, verdict)
                 checked = None
-        lateness = sender.lateness.of(message.stamp * 1e-9 or sent, arrival) if checked else 0.0
-        if checked and self._is_held_up(sender, lateness, timeout):
-            checked = None
+        lateness = 0.0
+        if checked:
+            lateness = sender.lateness.of(message.stamp * 1e-9 or sent, arrival)
+            # The end of a backlog is not stale, but it still shows where the arm no longer is.
+            sender.is_held_up = lateness > (0.0 if sender.is_held_up else timeout)
+            if sender.is_held_up:
+                self._report_hold_up(sender, lateness)
+                checked = None
         if checked and sender.used:
             checked = self._with_sound_velocities(sender, checked, arrival, verdict)
         is_reported, is_trusted = self._merge(message, checked, arrival, lateness, timeout)
@@ -198,12 +207,10 @@ class StateCheck:
     def _drop(self, cause: str) -> None:
         self._reporter.drop('joint_states', cause)
 
-    def _sender(self, names: Sequence[str]) -> _Sender:
-        key = tuple(names)
-        if (sender := self._senders.get(key)) is None:
-            if len(self._senders) >= _MOST_SENDERS:
-                self._senders.clear()
-            sender = self._senders[key] = _Sender(names, self._bounds, self._used)
+    def _add_sender(self, names: tuple[str, ...]) -> _Sender:
+        if len(self._senders) >= _MOST_SENDERS:
+            self._senders.clear()
+        sender = self._senders[names] = _Sender(names, self._bounds, self._used)
         return sender
 
     def _within_range(self, message: JointStateMessage, arrival: float) -> JointStateMessage | None:
@@ -236,7 +243,7 @@ class StateCheck:
                 if arrival - self._followed_at >= _POSE_PERIOD:
                     self._followed_at = arrival
                     self._jumps.accept(sender.sample(message, arrival))
-                return Verdict.REACHABLE
+                return _REACHABLE
             self._jumps.accept(last_sender.sample(last, last_arrival))
         verdict = self._jumps.judge(sender.sample(message, arrival), arrival, is_strict)
         self._followed_at = arrival
@@ -251,22 +258,19 @@ class StateCheck:
             verdict is Verdict.STRAY or self._jumps.is_default(sender.sample(message, arrival))
         )
 
-    def _is_held_up(self, sender: _Sender, lateness: float, timeout: float) -> bool:
-        # The end of a backlog is not stale, but it still shows where the arm no longer is.
-        sender.is_held_up = lateness > (0.0 if sender.is_held_up else timeout)
-        if sender.is_held_up and sender.used:
+    def _report_hold_up(self, sender: _Sender, lateness: float) -> None:
+        if sender.used:
             self.distrust = (
                 f'the state of {sender.used[0][1]!r} is {lateness:.3f} s late by its stamp: '
                 'was it held up in the link or in a queue?'
             )
             self._drop(self.distrust)
-        return sender.is_held_up
 
     def _with_sound_velocities(
         self, sender: _Sender, message: JointStateMessage, arrival: float, verdict: Verdict
     ) -> JointStateMessage:
         given = message.velocity
-        follows_on = verdict is Verdict.REACHABLE
+        follows_on = verdict is _REACHABLE
         if not given:  # The step to a new pose is no motion, and must not be estimated as one.
             return message if follows_on else message._replace(velocity=[0.0] * len(message.names))
         motion = [*sender.pick(message.position), *sender.pick(given)]

@@ -33,6 +33,7 @@ class CollisionOutputs:
         self._link = ''
         self._last: tuple[State, bool] | None = None
         self._repeat_at = -math.inf
+        self._is_predicted_heard = self._is_external_heard = self._is_wrench_heard = False
 
     def configure(self, arm: Arm) -> None:
         """Take the joint names and the wrench's link from `arm`."""
@@ -40,35 +41,40 @@ class CollisionOutputs:
         self._efforts = wire.JointStateWriter(arm.names)
         self._wrenches = wire.StampedWriter(self._link)
 
+    def count_subscribers(self) -> None:
+        """Start or stop each estimate. Call it often, but not at every tick."""
+        self._is_predicted_heard = bool(self._predicted.listeners())
+        self._is_external_heard = bool(self._external.listeners())
+        self._is_wrench_heard = bool(self._wrench.listeners())
+
     def publish_estimates(self, monitor: CollisionMonitor, stamp: int) -> None:
         """Each costs some work, so only those that someone listens to."""
-        if self._predicted.listeners() and monitor.can_predict:
+        if self._is_predicted_heard and monitor.can_predict:
             effort = monitor.predicted_effort.tolist()
             self._predicted.send(self._efforts.write_efforts(stamp, effort))
-        if self._external.listeners() and monitor.is_ready:
+        if self._is_external_heard and monitor.is_ready:
             torque = monitor.external_torque.tolist()
             self._external.send(self._efforts.write_efforts(stamp, torque))
-        if self._wrench.listeners() and monitor.is_ready:
+        if self._is_wrench_heard and monitor.is_ready:
             self._wrench.send(self._wrenches.write(stamp, monitor.wrench(self._link).tolist()))
 
-    def has_news(self, monitor: CollisionMonitor | None) -> bool:
-        """Whether the state changed or is due again. That goes by real time, even in a pause."""
-        return _summary(monitor) != self._last or time.monotonic() >= self._repeat_at
+    def has_changed(self, monitor: CollisionMonitor) -> bool:
+        """Whether the state is another than that which was last published."""
+        return (monitor.state, monitor.latched) != self._last
 
     def publish_state(self, monitor: CollisionMonitor | None, stamp: int) -> None:
-        """Send ~/collision. Call it when `has_news` says so."""
+        """If it changed, or is due again. That goes by real time, so it is heard in a pause."""
+        current = (monitor.state, monitor.latched) if monitor else (State.UNKNOWN, False)
         now = time.monotonic()
+        if current == self._last and now < self._repeat_at:
+            return
         if now >= self._repeat_at:
             self._repeat_at = max(self._repeat_at + _REPEAT_PERIOD, now)
-        self._last = _summary(monitor)
+        self._last = current
         if self._collision.listeners():
             reason = monitor.reason if monitor else 'there is no robot description yet'
-            data = _serialized(*self._last, reason, monitor.event if monitor else None)
+            data = _serialized(*current, reason, monitor.event if monitor else None)
             self._collision.send(wire.restamp(data, max(stamp, 0)))
-
-
-def _summary(monitor: CollisionMonitor | None) -> tuple[State, bool]:
-    return (monitor.state, monitor.latched) if monitor else (State.UNKNOWN, False)
 
 
 @lru_cache(maxsize=1)  # Most messages repeat the last one.

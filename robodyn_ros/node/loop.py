@@ -27,6 +27,8 @@ _Result = TypeVar('_Result')
 _LONGEST_WAIT = 0.01
 # With no state and no command there is nothing to tick for, and a state ends the wait at once.
 _IDLE_WAIT = 0.05
+# Subscribers are counted, and ~/collision is repeated if it is due, this often in real seconds.
+_CHORES_PERIOD = 0.02
 _USUAL_STOP = 0.25
 # When ticks see no simulated time pass for this long, commands stop in real time.
 _PAUSE = 0.1
@@ -68,6 +70,7 @@ class Loop:
         self._repeat_until = math.inf
         self._awaits_state = False
         self._is_idle = False
+        self._chores_due = 0.0
         self._is_running = True
         self._thread: threading.Thread | None = None
 
@@ -213,18 +216,21 @@ class Loop:
             self._announce_fallback(pipeline)
 
     def _cycle(self) -> None:
-        self._inputs.take_clock()
+        inputs = self._inputs
+        if inputs.clock:
+            inputs.take_clock()
         pipeline = self._pipeline
-        now = self._inputs.now()
+        now = inputs.now()
         if now > 0.0:  # For good, because zero is also where a simulator that was reset stands.
             self._has_time = True
         if pipeline is None or not self._has_time:
-            self._inputs.discard()
+            inputs.discard()
             monitor = pipeline.watch.monitor if pipeline else None
-            if self._contacts.has_news(monitor):
-                self._contacts.publish_state(monitor, round(now * 1e9))
+            self._contacts.publish_state(monitor, round(now * 1e9))
             return
         has_sample = self._take(pipeline, now)
+        if time.monotonic() >= self._chores_due:
+            self._do_chores(pipeline)
         settings = pipeline.arm.settings
         if self._is_idle:
             self.pacer.excuse(now, settings.rate)
@@ -234,14 +240,21 @@ class Loop:
             is_due = self.pacer.is_due(now, settings.rate)
         if is_due:
             self._tick(pipeline)
-        if pipeline.commander.phase is Phase.STOPPING and self._is_paused():
+        commander = pipeline.commander
+        if inputs.clock and commander.phase is Phase.STOPPING and self._is_paused():
             self._fall_back()
-        if pipeline.commander.parting_command or self._repeat_until != math.inf:
+        if commander.parting_command or self._repeat_until != math.inf:
             self._repeat_last_command(pipeline, _REPEAT)
         self._awaits_state = settings.trigger == 'state' and pipeline.can_await_state()
         self._is_idle = not has_sample and _has_nothing_to_do(pipeline)
-        if not has_sample:
+        if not has_sample and self._contacts.has_changed(pipeline.watch.monitor):
             self._publish_contact(pipeline)
+
+    def _do_chores(self, pipeline: Pipeline) -> None:
+        self._chores_due = time.monotonic() + _CHORES_PERIOD
+        self.outputs.count_subscribers()
+        self._contacts.count_subscribers()
+        self._publish_contact(pipeline)
 
     def _tick(self, pipeline: Pipeline) -> None:
         output, command = pipeline.tick()
@@ -249,19 +262,17 @@ class Loop:
         if output:
             self._contacts.publish_estimates(pipeline.watch.monitor, output.stamp)
         self._announce_fallback(pipeline)
-        if pipeline.now != self._tick_time:
+        if self._inputs.clock and pipeline.now != self._tick_time:
             self._tick_time = pipeline.now
             self._last_progress = time.monotonic()
 
     def _is_paused(self) -> bool:
-        return self._inputs.clock is not None and time.monotonic() - self._last_progress > _PAUSE
+        return time.monotonic() - self._last_progress > _PAUSE
 
     def _publish_contact(self, pipeline: Pipeline) -> None:
-        monitor = pipeline.watch.monitor
-        if self._contacts.has_news(monitor):
-            state = pipeline.reported_state()
-            stamp = state.stamp if state and state.stamp else round(pipeline.now * 1e9)
-            self._contacts.publish_state(monitor, stamp)
+        state = pipeline.reported_state()
+        stamp = state.stamp if state and state.stamp else round(pipeline.now * 1e9)
+        self._contacts.publish_state(pipeline.watch.monitor, stamp)
 
     def _take(self, pipeline: Pipeline, now: float) -> bool:
         """Return whether a new sample of the joints in use came."""
@@ -270,7 +281,8 @@ class Loop:
         for _ in self._inputs.take_states(pipeline):
             has_sample = True
             # For each sample, because a short contact can begin and end within one tick.
-            self._publish_contact(pipeline)
+            if self._contacts.has_changed(pipeline.watch.monitor):
+                self._publish_contact(pipeline)
         self._inputs.take_references(pipeline)
         return has_sample
 

@@ -24,11 +24,17 @@ class Outputs:
         self._efforts = wire.JointStateWriter([])
         self._energies = wire.StampedWriter()
         self._scale: Vector | None = None
+        self._is_feedforward_heard = self._is_energy_heard = False
 
     def configure(self, arm: Arm) -> None:
         """Take the joint names and the scale of commands from `arm`."""
         self._scale = arm.command_scale if arm.settings.commands_scale else None
         self._efforts = wire.JointStateWriter(arm.names)
+
+    def count_subscribers(self) -> None:
+        """Start or stop the feedforward and the energy. Call it often, but not at every tick."""
+        self._is_feedforward_heard = bool(self._feedforward.listeners())
+        self._is_energy_heard = bool(self._energy.listeners())
 
     def publish(self, output: ModelOutput | None, command: Vector | None) -> None:
         """Send what is given, the command first, and the rest only if someone listens."""
@@ -38,7 +44,8 @@ class Outputs:
             self.commands.send(wire.write_array(command))
         if output is None:
             return
-        if self._feedforward.listeners():
-            self._feedforward.send(self._efforts.write_efforts(output.stamp, output.feedforward))
-        if self._energy.listeners():
-            self._energy.send(self._energies.write(output.stamp, output.energy))
+        stamp, feedforward, energy = output
+        if self._is_feedforward_heard:
+            self._feedforward.send(self._efforts.write_efforts(stamp, feedforward))
+        if self._is_energy_heard:
+            self._energy.send(self._energies.write(stamp, energy))

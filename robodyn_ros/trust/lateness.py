@@ -40,12 +40,11 @@ class Lateness:
         if offset - previous > _CREEP or self._creeps:
             self._allow_for_slow_clock(offset - previous)
         lateness = offset - self._usual
-        has_changed = abs(lateness - self._standing) > _JITTER
         is_draining = self._standing and lateness > _DRAINED and offset < previous
         if lateness <= _JITTER and not is_draining:
             # It takes two messages to lower it, so one stamp from the future makes none late.
             self._usual = max(offset, min(previous, self._usual))
-        elif has_changed:
+        elif abs(lateness - self._standing) > _JITTER:
             self._standing = lateness
             self._forgiven_at = arrival + min(lateness + _JITTER, _LONGEST_PATIENCE)
             return lateness
