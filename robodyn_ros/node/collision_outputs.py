@@ -21,7 +21,11 @@ _REPEAT_PERIOD = 0.1
 
 
 class CollisionOutputs:
-    """The publishers of the monitor's estimates and state. Stamps are in ns."""
+    """The publishers of the monitor's estimates and state. Stamps are in ns.
+
+    Attributes:
+        last_state: The monitor's `state` and `latched`, as they were last published.
+    """
 
     def __init__(self, node: Any) -> None:
         self._predicted = Outbox(node, JointState, '~/predicted_effort')
@@ -31,7 +35,7 @@ class CollisionOutputs:
         self._efforts = wire.JointStateWriter([])
         self._wrenches = wire.StampedWriter()
         self._link = ''
-        self._last: tuple[State, bool] | None = None
+        self.last_state: tuple[State, bool] | None = None
         self._repeat_at = -math.inf
         self._is_predicted_heard = self._is_external_heard = self._is_wrench_heard = False
 
@@ -58,19 +62,15 @@ class CollisionOutputs:
         if self._is_wrench_heard and monitor.is_ready:
             self._wrench.send(self._wrenches.write(stamp, monitor.wrench(self._link).tolist()))
 
-    def has_changed(self, monitor: CollisionMonitor) -> bool:
-        """Whether the state is another than that which was last published."""
-        return (monitor.state, monitor.latched) != self._last
-
     def publish_state(self, monitor: CollisionMonitor | None, stamp: int) -> None:
         """If it changed, or is due again. That goes by real time, so it is heard in a pause."""
         current = (monitor.state, monitor.latched) if monitor else (State.UNKNOWN, False)
         now = time.monotonic()
-        if current == self._last and now < self._repeat_at:
+        if current == self.last_state and now < self._repeat_at:
             return
         if now >= self._repeat_at:
             self._repeat_at = max(self._repeat_at + _REPEAT_PERIOD, now)
-        self._last = current
+        self.last_state = current
         if self._collision.listeners():
             reason = monitor.reason if monitor else 'there is no robot description yet'
             data = _serialized(*current, reason, monitor.event if monitor else None)

@@ -1,7 +1,7 @@
 """What the loop subscribes to, and the clock that it goes by."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 from rclpy.clock import ClockType
@@ -64,7 +64,7 @@ class Inputs:
         return self._simulated_time if self.clock else time.time()
 
     def take_clock(self) -> None:
-        """Bring simulated time up to date, for rclpy too."""
+        """Bring simulated time up to date, for rclpy too. In real time it does nothing."""
         if not self.clock:
             return
         for data, _ in self.clock.drain_with_info():
@@ -76,16 +76,25 @@ class Inputs:
             now = Time(nanoseconds=stamp, clock_type=ClockType.ROS_TIME)
             self._node.get_clock().set_ros_time_override(now)
 
-    def take_states(self, pipeline: Pipeline) -> Iterator[None]:
-        """Give it the waiting joint states, and yield after each complete sample."""
+    def take_states(self, pipeline: Pipeline, on_sample: Callable[[Pipeline], None]) -> bool:
+        """Give it the waiting joint states, and return whether they completed a sample.
+
+        Args:
+            pipeline: Already advanced to the present time.
+            on_sample: Is called after each complete sample.
+        """
+        now = pipeline.now
         if self._imu:  # First, so that the states are judged under the gravity of their time.
             for data, info in self._imu.drain_with_info():
-                pipeline.take_imu(wire.read_imu(data), self._times(info, pipeline.now)[0])
+                pipeline.take_imu(wire.read_imu(data), self._times(info, now)[0])
+        has_sample = False
         for data, info in self.states.drain_with_info():
-            arrival, sent = self._times(info, pipeline.now)
+            arrival, sent = self._times(info, now)
             if pipeline.take_state(self._reader.read(data), arrival, sent):
-                yield
+                has_sample = True
+                on_sample(pipeline)
         pipeline.notice_silence()
+        return has_sample
 
     def take_references(self, pipeline: Pipeline) -> None:
         """Give it the waiting samples of either stream."""

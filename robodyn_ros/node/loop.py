@@ -247,8 +247,8 @@ class Loop:
             self._repeat_last_command(pipeline, _REPEAT)
         self._awaits_state = settings.trigger == 'state' and pipeline.can_await_state()
         self._is_idle = not has_sample and _has_nothing_to_do(pipeline)
-        if not has_sample and self._contacts.has_changed(pipeline.watch.monitor):
-            self._publish_contact(pipeline)
+        if not has_sample:
+            self._report_contact(pipeline)
 
     def _do_chores(self, pipeline: Pipeline) -> None:
         self._chores_due = time.monotonic() + _CHORES_PERIOD
@@ -269,6 +269,12 @@ class Loop:
     def _is_paused(self) -> bool:
         return time.monotonic() - self._last_progress > _PAUSE
 
+    def _report_contact(self, pipeline: Pipeline) -> None:
+        """Publish ~/collision if its state has changed."""
+        monitor = pipeline.watch.monitor
+        if (monitor.state, monitor.latched) != self._contacts.last_state:
+            self._publish_contact(pipeline)
+
     def _publish_contact(self, pipeline: Pipeline) -> None:
         state = pipeline.reported_state()
         stamp = state.stamp if state and state.stamp else round(pipeline.now * 1e9)
@@ -277,12 +283,8 @@ class Loop:
     def _take(self, pipeline: Pipeline, now: float) -> bool:
         """Return whether a new sample of the joints in use came."""
         pipeline.advance(now)
-        has_sample = False
-        for _ in self._inputs.take_states(pipeline):
-            has_sample = True
-            # For each sample, because a short contact can begin and end within one tick.
-            if self._contacts.has_changed(pipeline.watch.monitor):
-                self._publish_contact(pipeline)
+        # For each sample, because a short contact can begin and end within one tick.
+        has_sample = self._inputs.take_states(pipeline, self._report_contact)
         self._inputs.take_references(pipeline)
         return has_sample
 

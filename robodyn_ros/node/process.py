@@ -68,6 +68,9 @@ def run(name: str, behaviour_class: str) -> int:
         return 2
     finally:
         executor.remove_node(node)
+        # After an event of the middleware, the executor still holds every handle of the node. DDS
+        # would then outlive `rclpy.shutdown`, and be torn down under its own threads at exit.
+        executor.shutdown()
         node.destroy_node()
         rclpy.shutdown()
     return 0
