@@ -10,6 +10,7 @@ from robodyn_ros.estimation.collision import CollisionMonitor
 from robodyn_ros.estimation.collision.replay import replay
 from robodyn_ros.estimation.collision.tuning import tune
 from robodyn_ros.estimation.identification import Options, gears, identify
+from robodyn_ros.estimation.payload import PayloadEstimator
 from robodyn_ros.logs import Log, read_log
 from support.contacts import events_in, tuned
 from support.data import shared
@@ -57,6 +58,16 @@ def test_a_payload_is_weighed_through_the_gears(plant, robot):
     loaded.model.body('flange').mass += 1.0
     found = identify(robot, [loaded.log(8.0, seed=3)], Options('payload', 'flange'))
     assert found.calibration.payloads['flange']['mass'] == pytest.approx(1.0, abs=0.05)
+
+
+def test_the_estimator_weighs_through_an_abrupt_stop(robot):
+    loaded = GearedArm()
+    loaded.model.body('flange').mass += 1.5
+    run = loaded.log(4.0, seed=3, stops=True)
+    estimator = PayloadEstimator(robot, 'tool')
+    for sample in zip(run.time, run.position, run.velocity, run.effort, strict=True):
+        estimator.update(*sample)
+    assert estimator.mass == pytest.approx(1.5, rel=0.03)
 
 
 def test_the_tracking_error_halves(plant, log, robot, monkeypatch):

@@ -26,6 +26,7 @@ _STUCK_ERROR = 0.8  # Of the dry friction. A gear that has just stopped holds ne
 _STUCK_REACH = 0.01  # In rad: after this much travel, a gear has forgotten what it held.
 _STUCK_NOISE = 0.5  # The share of that error which changes from one reading to the next.
 _INERTIAL_ERROR = 0.05
+_JOLT_ERROR = 0.3  # Of the change of the inertial torque from one reading to the next.
 _LENIENCE = 10.0
 _SPANS = (1, 3, 10)  # So many readings are tested together, for sudden and for gradual changes.
 _SURPRISE = 6.0  # In standard deviations of χ².
@@ -140,6 +141,9 @@ def _covariances(readings: Reading, model_error: Array) -> Array:
 
     noise = reading_noise(readings) ** 2 + (0.3 * model_error) ** 2
     noise = noise + (_STUCK_NOISE * stuck.T) ** 2 + (_INERTIAL_ERROR * readings.inertial) ** 2
+    # At an abrupt stop, effort and velocity arrive out of step; that spoils both neighbours.
+    jolts = np.pad(np.diff(readings.inertial, axis=0) ** 2, ((1, 1), (0, 0)))
+    noise += _JOLT_ERROR**2 * np.maximum(jolts[1:], jolts[:-1])
     diagonal = np.arange(len(noise))
     covariances[:, diagonal, diagonal] += noise.T
     return np.asarray(covariances)
