@@ -5,6 +5,7 @@ from operator import matmul
 from robodyn_ros.dynamics.inertias import RigidInertia
 from robodyn_ros.dynamics.kinematics import (
     body_velocities,
+    carried_forces,
     joint_columns,
     relative_poses,
     world_poses,
@@ -12,7 +13,7 @@ from robodyn_ros.dynamics.kinematics import (
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.regrouping import regrouped_inertias
 from robodyn_ros.dynamics.scalars import Scalar, Scalars, reciprocal
-from robodyn_ros.dynamics.spatial import Force, Transform
+from robodyn_ros.dynamics.spatial import Transform
 from robodyn_ros.dynamics.vectors import Vector
 from robodyn_ros.model.tree import ROOT
 
@@ -87,7 +88,8 @@ def momentum(mechanism: Mechanism, q: Scalars, v: Scalars) -> list[Scalar]:
         world's axes.
     """
     relative = relative_poses(mechanism, q)
-    momenta = map(matmul, mechanism.inertias, body_velocities(mechanism.tree, relative, v))
-    in_world = map(Transform.force_to_parent, world_poses(mechanism.tree, relative), momenta)
+    velocities = body_velocities(mechanism.tree, relative, v)
+    momenta = map(matmul, regrouped_inertias(mechanism), velocities)
+    total = carried_forces(mechanism.tree, relative, momenta)[ROOT]
     at_center = Transform(translation=Vector(*center_of_mass(mechanism, q)))
-    return list(at_center.force_to_child(sum(in_world, Force())))
+    return list(at_center.force_to_child(relative[ROOT].force_to_parent(total)))

@@ -5,12 +5,15 @@ then its pose on that body. One kernel thus serves every link of a robot. If the
 limb are plain zeros, the kernel serves that limb's links, and computes nothing of the others.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
+from itertools import chain
 
 from robodyn_ros.dynamics.kinematics import (
     body_velocities,
+    carried_forces,
     joint_columns,
+    joint_motion,
     relative_poses,
     world_poses,
 )
@@ -18,9 +21,12 @@ from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.rnea import BodyMotion, body_forces, body_motions, net_force
 from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.dynamics.spatial import Force, Motion, Transform
-from robodyn_ros.dynamics.vectors import Matrix, Vector
+from robodyn_ros.dynamics.vectors import Vector
 from robodyn_ros.model.model import Model
 from robodyn_ros.model.tree import ROOT, Tree
+
+# By body index, pairs of an index into v and a motion for one unit of that speed.
+_Axes = list[list[tuple[int, Motion]]]
 
 
 def pack_link(model: Model, link: str) -> list[float]:
@@ -69,8 +75,7 @@ def pose(mechanism: Mechanism, link: Scalars, q: Scalars) -> list[Scalar]:
     Returns:
         The 16 entries of a 4x4 matrix, row after row, with its translation in m.
     """
-    poses = world_poses(mechanism.tree, relative_poses(mechanism, q))
-    return [*_select(poses, link).rows(), 0.0, 0.0, 0.0, 1.0]
+    return [*_Chain(mechanism, link, q).in_world.rows(), 0.0, 0.0, 0.0, 1.0]
 
 
 def jacobian(mechanism: Mechanism, link: Scalars, q: Scalars, *, local: bool) -> list[Scalar]:
@@ -85,8 +90,7 @@ def jacobian(mechanism: Mechanism, link: Scalars, q: Scalars, *, local: bool) ->
     Returns:
         A 6 x nv matrix, row after row: three rows of linear velocity, then three of angular.
     """
-    poses = world_poses(mechanism.tree, relative_poses(mechanism, q))
-    return _columns(mechanism.tree, poses, link, local, lambda _, motion: motion)
+    return _matrix(mechanism.tree, _Chain(mechanism, link, q).axes(local))
 
 
 def jacobian_derivative(
@@ -107,18 +111,20 @@ def jacobian_derivative(
         A 6 x nv matrix, laid out as `jacobian` is.
     """
     tree = mechanism.tree
-    relative = relative_poses(mechanism, q)
-    poses = world_poses(tree, relative)
-    velocities = list(map(Transform.motion_to_parent, poses, body_velocities(tree, relative, v)))
-    observer = sum(map(Motion.__mul__, velocities, link), Motion())
+    axes = _Chain(mechanism, link, q).axes(local)
+    velocities = [Motion()]
+    for body in tree.bodies:
+        added = (motion * v[coordinate] for coordinate, motion in axes[body.index])
+        velocities.append(sum(added, velocities[body.parent]))
+    # Only the joints that carry the link have axes, so the sum over all is the link's velocity.
+    observer = sum((motion * v[coordinate] for coordinate, motion in chain(*axes)), Motion())
     if not local:
-        origin = _select(poses, link).translation
-        observer = Motion(observer.linear + observer.angular.cross(origin))
-
-    def rate(body: int, motion: Motion) -> Motion:
-        return (velocities[body] + observer * -1.0).cross(motion)
-
-    return _columns(tree, poses, link, local, rate)
+        observer = Motion(observer.linear)
+    rates = [
+        [(coordinate, (velocity + observer * -1.0).cross(motion)) for coordinate, motion in own]
+        for velocity, own in zip(velocities, axes, strict=True)
+    ]
+    return _matrix(tree, rates)
 
 
 def velocity(
@@ -136,10 +142,11 @@ def velocity(
     Returns:
         Its origin's velocity in m/s, then its angular velocity in rad/s.
     """
-    relative = relative_poses(mechanism, q)
-    body = sum(map(Motion.__mul__, body_velocities(mechanism.tree, relative, v), link), Motion())
-    at_link = Transform(translation=_offset(link).translation).motion_to_child(body)
-    return _in_axes(mechanism.tree, relative, link, local, at_link)
+    carriers = _Chain(mechanism, link, q)
+    if not local:
+        return carriers.in_world_axes(carriers.joint_velocities(v))
+    velocities = body_velocities(mechanism.tree, carriers.relative, v)
+    return list(_offset(link).motion_to_child(sum(map(Motion.__mul__, velocities, link), Motion())))
 
 
 def acceleration(
@@ -158,13 +165,16 @@ def acceleration(
     Returns:
         Its origin's acceleration in m/s², then its angular acceleration in rad/s².
     """
-    relative = relative_poses(mechanism, q)
-    motions = body_motions(replace(mechanism, gravity=Vector()), relative, v, a)
+    carriers = _Chain(mechanism, link, q)
+    motions = body_motions(replace(mechanism, gravity=Vector()), carriers.relative, v, a)
     body = BodyMotion(Vector(), Vector(), Vector())
     for motion, weight in zip(motions, link, strict=False):
         body = BodyMotion(*(x + y * weight for x, y in zip(body, motion, strict=True)))
     linear = body.linear + body.gradient().apply(_offset(link).translation)
-    return _in_axes(mechanism.tree, relative, link, local, Motion(linear, body.angular))
+    at_link = Motion(linear, body.angular)
+    if local:
+        return list(Transform(_offset(link).rotation).motion_to_child(at_link))
+    return carriers.in_world_axes([at_link * weight for weight in link[:-12]])
 
 
 def supporting_wrench(
@@ -188,57 +198,75 @@ def supporting_wrench(
     """
     relative = relative_poses(mechanism, q)
     needed = map(net_force, mechanism.inertias, body_motions(mechanism, relative, v, a))
-    carried = [x + y * -1.0 for x, y in zip(needed, body_forces(wrenches), strict=True)]
-    for body in reversed(mechanism.tree.bodies):
-        carried[body.parent] += relative[body.index].force_to_parent(carried[body.index])
+    net = (x + y * -1.0 for x, y in zip(needed, body_forces(wrenches), strict=True))
+    carried = carried_forces(mechanism.tree, relative, net)
     return list(_offset(link).force_to_child(sum(map(Force.__mul__, carried, link), Force())))
 
 
-def _in_axes(
-    tree: Tree, relative: list[Transform], link: Scalars, local: bool, motion: Motion
-) -> list[Scalar]:
-    """Turn a motion from the axes of the link's body to the link's own, or to the world's."""
-    if local:
-        turn = _offset(link).rotation.apply_transposed
-    else:
-        turn = _body_pose(world_poses(tree, relative), link).rotation.apply
-    return [*turn(motion.linear), *turn(motion.angular)]
+class _Chain:
+    """A link, as each body sees it. All that is of a body that does not carry the link is zero.
+
+    A trace cannot branch. So the pass starts at every body, with the link's pose times that body's
+    weight. Those products are constants, and cost a call next to nothing.
+
+    Attributes:
+        relative: By body index, its pose in its parent.
+        in_world: The link's pose in the world.
+    """
+
+    def __init__(self, mechanism: Mechanism, link: Scalars, q: Scalars) -> None:
+        self._tree = mechanism.tree
+        self.relative = relative_poses(mechanism, q)
+        self._carries = list(link[:-12])
+        offset = _offset(link)
+        self._seen = [Transform(offset.rotation * x, offset.translation * x) for x in self._carries]
+        for body in reversed(self._tree.bodies):
+            step = self.relative[body.index]
+            carries = self._carries[body.index]
+            seen = Transform(step.rotation, step.translation * carries) @ self._seen[body.index]
+            self._seen[body.parent].rotation += seen.rotation
+            self._seen[body.parent].translation += seen.translation
+            self._carries[body.parent] += carries
+        self.in_world = self.relative[ROOT] @ self._seen[ROOT]
+
+    def axes(self, local: bool) -> _Axes:
+        """Each joint's motions at the link's origin, in the link's axes or in the world's."""
+        poses = world_poses(self._tree, self.relative)
+        axes: _Axes = [[]]
+        for body in self._tree.bodies:
+            seen = self._seen[body.index]
+            motions = joint_columns(body)
+            if not local:  # The world's axes take the place of the link's.
+                seen = Transform(poses[body.index].rotation.transposed(), seen.translation)
+                motions = [(index, motion * self._carries[body.index]) for index, motion in motions]
+            axes.append([(index, seen.motion_to_child(motion)) for index, motion in motions])
+        return axes
+
+    def joint_velocities(self, v: Scalars) -> list[Motion]:
+        """By body index, what its joint adds to the velocity at the link's origin, in its axes."""
+        shares = [Motion()]
+        for body in self._tree.bodies:
+            to_link = Transform(translation=self._seen[body.index].translation)
+            shares.append(
+                to_link.motion_to_child(joint_motion(body, v) * self._carries[body.index])
+            )
+        return shares
+
+    def in_world_axes(self, shares: list[Motion]) -> list[Scalar]:
+        """Sum motions at the link's origin that are given by body index, in that body's axes."""
+        carried = list(shares)
+        for body in reversed(self._tree.bodies):
+            turn = Transform(self.relative[body.index].rotation)
+            carried[body.parent] += turn.motion_to_parent(carried[body.index])
+        return list(Transform(self.relative[ROOT].rotation).motion_to_parent(carried[ROOT]))
 
 
-def _columns(
-    tree: Tree,
-    poses: list[Transform],
-    link: Scalars,
-    local: bool,
-    change: Callable[[int, Motion], Motion],
-) -> list[Scalar]:
-    """By rows: `change` of each joint motion that carries the link, given in the world's frame."""
-    target = _select(poses, link)
-    if not local:
-        target = Transform(translation=target.translation)
-
-    carries_link = list(link)
+def _matrix(tree: Tree, axes: _Axes) -> list[Scalar]:
+    """Sum the motions into a column for each entry of v, and list that matrix by rows."""
     columns = [Motion() for _ in range(tree.nv)]
-    for body in reversed(tree.bodies):
-        carries_link[body.parent] += carries_link[body.index]
-        for coordinate, motion in joint_columns(body):
-            in_world = poses[body.index].motion_to_parent(motion * carries_link[body.index])
-            columns[coordinate] += target.motion_to_child(change(body.index, in_world))
+    for coordinate, motion in chain(*axes):
+        columns[coordinate] += motion
     return [entry for row in zip(*columns, strict=True) for entry in row]
-
-
-def _select(poses: list[Transform], link: Scalars) -> Transform:
-    """The link's pose in the world."""
-    return _body_pose(poses, link) @ _offset(link)
-
-
-def _body_pose(poses: list[Transform], link: Scalars) -> Transform:
-    """The pose of the link's body. A weighted sum picks it, as a trace cannot branch."""
-    chosen = Transform(rotation=Matrix.diagonal(0.0))
-    for body_pose, weight in zip(poses, link[: len(poses)], strict=True):
-        chosen.rotation += body_pose.rotation * weight
-        chosen.translation += body_pose.translation * weight
-    return chosen
 
 
 def _offset(link: Scalars) -> Transform:

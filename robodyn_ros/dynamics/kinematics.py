@@ -1,5 +1,7 @@
 """Where the bodies are and how fast they move. Lists are by body index, the root first."""
 
+from collections.abc import Iterable
+
 from robodyn_ros.dynamics.joints import JOINT_TYPES
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.scalars import Scalar, Scalars
@@ -86,8 +88,25 @@ def body_velocities(tree: Tree, relative: list[Transform], v: Scalars) -> list[M
     return velocities
 
 
+def carried_forces(tree: Tree, relative: list[Transform], forces: Iterable[Force]) -> list[Force]:
+    """Run the inward pass: each body carries the forces on all the bodies beyond it.
+
+    Args:
+        tree: The robot's bodies and joints.
+        relative: By body index, its pose in its parent, from `relative_poses`.
+        forces: By body index, a force in that body's frame.
+
+    Returns:
+        By body index, the sum of its own force and of those beyond, in its frame.
+    """
+    carried = list(forces)
+    for body in reversed(tree.bodies):
+        carried[body.parent] += relative[body.index].force_to_parent(carried[body.index])
+    return carried
+
+
 def joint_torques(tree: Tree, relative: list[Transform], forces: list[Force]) -> list[Scalar]:
-    """Run the inward pass: each joint carries the forces on all the bodies beyond it.
+    """Compute the torques with which the joints carry the forces on all the bodies beyond them.
 
     Args:
         tree: The robot's bodies and joints.
@@ -97,10 +116,9 @@ def joint_torques(tree: Tree, relative: list[Transform], forces: list[Force]) ->
     Returns:
         Torques in N·m or N, length nv.
     """
-    carried = list(forces)
+    carried = carried_forces(tree, relative, forces)
     torques = [0.0] * tree.nv
     for body in reversed(tree.bodies):
         for coordinate, motion in joint_columns(body):
             torques[coordinate] += motion.dot(carried[body.index])
-        carried[body.parent] += relative[body.index].force_to_parent(carried[body.index])
     return torques

@@ -72,7 +72,11 @@ def test_a_library_that_turns_on_flush_to_zero_leaves_the_process_as_it_was(tmp_
         ('s/-1 \\/ 6\\./-1 \\/ 6.001/', 'define ROWS LANES', 'a row at a time'),
         ('s/-1 \\/ 6\\./-1 \\/ 6.001/', 'void early', 'where Python gives'),
         ('s/memcpy(x, y, size/memcpy(x, y, 0/', '.', 'repeated steps'),
-        ('s/(from + start);/from;/', '.', 'single calls'),
+        (
+            's/PyArray_BYTES(array), size, values/PyArray_BYTES(array), 4, values/',
+            '.',
+            'single calls',
+        ),
         ('s/return !(carries >> 63)/return 1/', '.', 'which numbers are finite'),
     ],
     ids=['lanes', 'paired', 'repeated', 'single', 'finite'],

@@ -18,6 +18,8 @@ import pytest
 
 from robodyn_ros import RobodynError, Robot
 from robodyn_ros.codegen.compiled import kernel_for
+from robodyn_ros.kernels.kernel import BoundKernel, Kernel
+from robodyn_ros.kernels.program import trace
 from robodyn_ros.robot.calls import DELEGATING
 from support.data import CHECKOUT
 from support.oracle import Oracle
@@ -190,6 +192,30 @@ def test_no_change_to_a_result_reaches_a_later_one(robot, spoil):
             assert (found == expected).all()
             spoil(found)
             del found
+
+
+def test_each_energy_is_a_tuple_of_its_own(robot):
+    speeds = [V * scale for scale in range(6)]
+    expected = [(*robot.energy(Q, v),) for v in speeds]
+    assert [hash(robot.energy(Q, v)) for v in speeds] == list(map(hash, expected))
+    assert [robot.energy(Q, v) for v in speeds] == expected
+    assert len(set(expected)) == 6
+
+
+@pytest.mark.parametrize('size', [1, 3, 4, 7, 9, 300])
+def test_no_place_hides_a_number_that_is_not_finite(size):
+    # The first argument is ignored, and the second overflows.
+    program = trace(
+        lambda _, x, y: [1e200 * each for each in y], 0, {'x': size, 'y': size}, (size,)
+    )
+    call = BoundKernel(Kernel(program), [], 'native').fastest_call()
+    ordinary = np.arange(size, dtype=float)
+    for place in range(size):
+        assert (call(ordinary, ordinary) == 1e200 * ordinary).all()
+        with pytest.raises(RobodynError, match=rf'x\[{place}\] is inf'):
+            call(np.where(ordinary == place, np.inf, 0.0), ordinary)
+        with pytest.raises(RobodynError, match='overflows'):
+            call(ordinary, np.where(ordinary == place, 1e200, 0.0))
 
 
 def test_a_weak_reference_never_sees_a_later_result(robot):

@@ -3,6 +3,8 @@
 /* Longer rows would push the kernel's own values out of the cache. */
 #define PREFETCHED_UP_TO 64
 
+typedef double Quad __attribute__((vector_size(32), aligned(1), may_alias));
+
 static inline npy_intp row_length(PyArrayObject *array) {
   return PyArray_DIM(array, PyArray_NDIM(array) - 1);
 }

@@ -1,6 +1,10 @@
 /* `Call` runs one kernel on plain vectors. forms.py says in Python what it does. */
 
-/* An array for a kernel to fill, and what the caller gets: that array, or a tuple of its parts. */
+/* Up to this many outputs, `scan` checks them sooner than `all_finite`. */
+#define SCANNED_UP_TO 256
+
+/* An array for a kernel to fill, and what the caller gets: that array, or a tuple of its parts.
+   Each is a reference of its own. */
 typedef struct {
   PyArrayObject *array;
   PyObject *value;
@@ -21,8 +25,6 @@ typedef struct {
   npy_intp input_count, output_count, sizes[MOST_ARGUMENTS], shape[MOST_ARGUMENTS];
 } Call;
 
-static PyArray_Descr *float64;
-
 /* Whether an array is as it was made, and has no references but this many of ours. */
 static inline int is_as_new(PyArrayObject *array, Py_ssize_t references, int flags, int dimensions,
                             const npy_intp *shape) {
@@ -37,56 +39,77 @@ static inline int is_as_new(PyArrayObject *array, Py_ssize_t references, int fla
 
 static inline int has_views(const Call *self) { return self->parts && self->dimensions > 1; }
 
-static inline int is_unused(const Call *self, Result result) {
-  if (!result.array) return 0;
+static int are_parts_unused(const Call *self, Result result) {
+  if (Py_REFCNT(result.value) != 1 || !Py_IS_TYPE(result.value, self->parts)) return 0;
   const npy_intp views = has_views(self) ? self->shape[0] : 0;
-  if (views && Py_REFCNT(result.value) != 1) return 0;
   for (npy_intp i = 0; i < views; i++) {
     PyArrayObject *view = (PyArrayObject *)PyTuple_GET_ITEM(result.value, i);
     if (!is_as_new(view, 1, 0, self->dimensions - 1, self->shape + 1) ||
         PyArray_BASE(view) != (PyObject *)result.array)
       return 0;
   }
-  return is_as_new(result.array, views ? views : 1, NPY_ARRAY_OWNDATA, self->dimensions,
-                   self->shape);
+  return is_as_new(result.array, 1 + views, NPY_ARRAY_OWNDATA, self->dimensions, self->shape);
 }
 
-/* Splits the first axis, into views or into floats. */
-static PyObject *split(const Call *self, PyArrayObject *array) {
-  PyObject *parts = self->parts->tp_alloc(self->parts, self->shape[0]);
-  for (npy_intp i = 0; parts && i < self->shape[0]; i++) {
-    PyObject *part = has_views(self) ? PySequence_GetItem((PyObject *)array, i)
-                                     : PyFloat_FromDouble(((double *)PyArray_DATA(array))[i]);
-    if (part)
-      PyTuple_SET_ITEM(parts, i, part);
-    else
-      Py_CLEAR(parts);
+static inline int is_unused(const Call *self, Result result) {
+  if (!result.array) return 0;
+  if (self->parts) return are_parts_unused(self, result);
+  return is_as_new(result.array, 2, NPY_ARRAY_OWNDATA, self->dimensions, self->shape);
+}
+
+/* Fills a tuple with an array's first axis, as views or as floats. Returns 0 on an error. */
+static int split(const Call *self, Result result) {
+#if PY_VERSION_HEX >= 0x030E0000
+  ((PyTupleObject *)result.value)->ob_hash = -1;
+#endif
+  for (npy_intp i = 0; i < self->shape[0]; i++) {
+    PyObject *part = has_views(self)
+                         ? PySequence_GetItem((PyObject *)result.array, i)
+                         : PyFloat_FromDouble(((double *)PyArray_DATA(result.array))[i]);
+    if (!part) return 0;
+    Py_XSETREF(((PyTupleObject *)result.value)->ob_item[i], part);
   }
-  return parts;
+  return 1;
 }
 
-/* Returns a result that nobody else can see. Its `value` is a new reference, or NULL on an error.
-   That keeps its `array` alive. */
-static inline Result blank_result(Call *self) {
-  for (int i = 0; i < 2; i++)
-    if (is_unused(self, self->kept[i])) {
-      Py_INCREF(self->kept[i].value);
-      return self->kept[i];
-    }
+static void release(Result result) {
+  Py_XDECREF(result.value);
+  Py_XDECREF(result.array);
+}
+
+static __attribute__((noinline)) const Result *new_result(Call *self) {
   PyObject *array = PyArray_SimpleNew(self->dimensions, self->shape, NPY_DOUBLE);
-  Result result = {(PyArrayObject *)array, array};
-  if (array && has_views(self)) {
-    result.value = split(self, result.array);
-    Py_DECREF(array);
+  if (!array) return NULL;
+  const Result result = {(PyArrayObject *)array, self->parts
+                             ? self->parts->tp_alloc(self->parts, self->shape[0])
+                             : Py_NewRef(array)};
+  if (!result.value || (self->parts && !split(self, result))) {
+    release(result);
+    return NULL;
   }
-  if (result.value) {
-    PyObject *dropped = self->kept[self->oldest].value;
-    self->kept[self->oldest] = result;
-    self->oldest = 1 - self->oldest;
-    Py_INCREF(result.value);
-    Py_XDECREF(dropped);
+  /* The old one goes first: freeing it may run any Python, even this call. */
+  while (self->kept[self->oldest].array) {
+    const Result dropped = self->kept[self->oldest];
+    self->kept[self->oldest] = (Result){NULL, NULL};
+    release(dropped);
   }
-  return result;
+  Result *place = self->kept + self->oldest;
+  self->oldest = 1 - self->oldest;
+  *place = result;
+  return place;
+}
+
+/* Returns a kept result that nobody else can see, or NULL on an error. */
+static inline const Result *blank_result(Call *self) {
+  if (is_unused(self, self->kept[0])) return self->kept;
+  return is_unused(self, self->kept[1]) ? self->kept + 1 : new_result(self);
+}
+
+/* Turns a filled result into what the caller gets. */
+static inline PyObject *finish(const Call *self, const Result *result) {
+  if (self->dimensions == 0) return PyArray_Scalar(PyArray_DATA(result->array), float64, NULL);
+  if (self->parts && !has_views(self) && !split(self, *result)) return NULL;
+  return Py_NewRef(result->value);
 }
 
 /* The common case: finite vectors in, a finite result out. `general` converts or explains the
@@ -94,29 +117,29 @@ static inline Result blank_result(Call *self) {
 static PyObject *call(PyObject *object, PyObject *const *arguments, size_t count, PyObject *names) {
   Call *self = (Call *)object;
   double inputs[self->input_count + 1], *next = inputs;
-  int is_plain = !names && PyVectorcall_NARGS(count) == self->argument_count;
+  Words carries = {0};
   const int vectors = self->argument_count - (self->placements ? 1 : 0);
-  for (int i = 0; is_plain && i < vectors; next += self->sizes[i++])
-    is_plain = read_vector(arguments[i], self->sizes[i], next);
-  if (is_plain && self->placements)
-    is_plain = read_named(arguments[vectors], self->placements, self->sizes[vectors], next);
-  if (is_plain) {
-    const Result result = blank_result(self);
-    if (!result.value) return NULL;
-    double *outputs = PyArray_DATA(result.array);
-    if (self->kernel)
-      self->kernel(PyArray_DATA(self->constants), inputs, outputs);
-    else
-      read_strided(PyArray_BYTES(self->constants), sizeof(double), self->output_count, outputs);
-    if (all_finite(inputs, self->input_count) && all_finite(outputs, self->output_count)) {
-      if (self->dimensions > (self->parts ? 1 : 0)) return result.value;
-      PyObject *numbers = self->parts ? split(self, result.array)
-                                      : PyArray_Scalar(outputs, float64, NULL);
-      Py_DECREF(result.value);
-      return numbers;
-    }
-    Py_DECREF(result.value);
-  }
+  if (names || PyVectorcall_NARGS(count) != self->argument_count) goto general;
+  for (int i = 0; i < vectors; next += self->sizes[i++])
+    if (!read_vector(arguments[i], self->sizes[i], next, &carries)) goto general;
+  if (self->placements &&
+      !read_named(arguments[vectors], self->placements, self->sizes[vectors], next))
+    goto general;
+
+  /* No Python runs from here to the return, so no other call can take the same result. */
+  const Result *result = blank_result(self);
+  if (!result) return NULL;
+  double *outputs = PyArray_DATA(result->array);
+  const npy_intp size = self->output_count;
+  if (self->kernel)
+    self->kernel(PyArray_DATA(self->constants), inputs, outputs);
+  else
+    memcpy(outputs, PyArray_DATA(self->constants), size * sizeof(double));
+  const int is_short = size >= 4 && size <= SCANNED_UP_TO;
+  if (is_short) scan((const char *)outputs, size, NULL, &carries);
+  const int is_finite = !has_carried(&carries) && (is_short || all_finite(outputs, size));
+  if (is_finite) return finish(self, result);
+general:
   return PyObject_Vectorcall(self->general, arguments, count, names);
 }
 
@@ -126,8 +149,8 @@ static void call_free(PyObject *object) {
   Py_XDECREF(self->general);
   Py_XDECREF(self->placements);
   Py_XDECREF(self->parts);
-  Py_XDECREF(self->kept[0].value);
-  Py_XDECREF(self->kept[1].value);
+  release(self->kept[0]);
+  release(self->kept[1]);
   PyObject_Free(object);
 }
 

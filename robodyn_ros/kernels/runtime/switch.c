@@ -4,14 +4,17 @@
 #define RECENT 64
 
 typedef struct {
+  PyObject *name, *function;
+} Case;
+
+typedef struct {
   PyObject_HEAD
   vectorcallfunc vectorcall;
   PyObject *cases, *general;
   int place, is_optional;
-  /* Callers pass the very same text again and again. Its address finds it sooner than its hash. */
-  struct {
-    PyObject *name, *function;
-  } recent[RECENT];
+  /* Callers pass the very same text again and again. Its address finds it sooner than its hash.
+     `recent` owns its names, so that no other text gets their address. `last` is one of them. */
+  Case last, recent[RECENT];
 } Switch;
 
 static PyTypeObject SwitchType;
@@ -31,19 +34,22 @@ static PyObject *find_list(PyObject *cases, PyObject *names) {
    is never removed or replaced. */
 static inline PyObject *find_case(Switch *self, PyObject *name) {
   if (self->is_optional) name = name == Py_None ? Py_False : Py_True;
-  const size_t slot = ((uintptr_t)name >> 4 ^ (uintptr_t)name >> 10) % RECENT;
-  if (self->recent[slot].name == name) return self->recent[slot].function;
-  if (!self->is_optional && !PyUnicode_CheckExact(name)) return find_list(self->cases, name);
-  PyObject *found = PyDict_GetItem(self->cases, name);
-  if (found) {
-    Py_XSETREF(self->recent[slot].name, Py_NewRef(name));
-    self->recent[slot].function = found;
+  if (self->last.name == name) return self->last.function;
+  Case *slot = self->recent + ((uintptr_t)name >> 4 ^ (uintptr_t)name >> 10) % RECENT;
+  if (slot->name != name) {
+    if (!self->is_optional && !PyUnicode_CheckExact(name)) return find_list(self->cases, name);
+    PyObject *found = PyDict_GetItem(self->cases, name);
+    if (!found) return NULL;
+    Py_XSETREF(slot->name, Py_NewRef(name));
+    slot->function = found;
   }
-  return found;
+  self->last = *slot;
+  return slot->function;
 }
 
 /* Calls a function, and takes the way through any switches at once. It overwrites `arguments`. */
-static PyObject *follow(PyObject *function, PyObject **arguments, Py_ssize_t count) {
+static inline __attribute__((always_inline)) PyObject *
+follow(PyObject *function, PyObject **arguments, Py_ssize_t count) {
   while (Py_IS_TYPE(function, &SwitchType)) {
     Switch *self = (Switch *)function;
     const int place = self->place;
@@ -164,7 +170,7 @@ static PyTypeObject MethodType = {
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR,
 };
 
-/* method(function, name, count, defaults, slot) -> Method. `slot` is one of its class's __slots__. */
+/* method(function, name, count, defaults, slot) -> Method. `slot` is one of the __slots__. */
 static PyObject *make_method(PyObject *module, PyObject *arguments) {
   PyObject *function, *name, *defaults, *slot;
   int count;

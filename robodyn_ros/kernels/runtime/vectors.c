@@ -20,33 +20,40 @@
 #define MOST_ARGUMENTS 8
 
 typedef double unaligned_double __attribute__((aligned(1), may_alias));
-typedef double Quad __attribute__((vector_size(32), aligned(1), may_alias));
 typedef void (*Kernel)(const double *constants, const double *inputs, double *outputs);
 
-static inline uint64_t carry_of(const double *value) {
-  /* Adding one to the exponent carries into the sign bit only for infinity and NaN. */
-  uint64_t word;
-  memcpy(&word, value, sizeof word);
-  return (word & 0x7ff0000000000000) + 0x0010000000000000;
-}
+/* Adding one to a number's exponent carries into the sign bit only for infinity and NaN. */
+#define CARRY(word) (((word) & 0x7ff0000000000000) + 0x0010000000000000)
 
-static inline int all_finite(const double *values, npy_intp count) {
+typedef uint64_t Words __attribute__((vector_size(32), aligned(1), may_alias));
+
+static __attribute__((noinline)) int all_finite(const double *values, npy_intp count) {
   uint64_t carries = 0;
-  for (npy_intp i = 0; i < count; i++) carries |= carry_of(values + i);
+  for (npy_intp i = 0; i < count; i++) {
+    uint64_t word;
+    memcpy(&word, values + i, sizeof word);
+    carries |= CARRY(word);
+  }
   return !(carries >> 63);
 }
 
-static inline void read_strided(const char *data, npy_intp stride, npy_intp size, double *values) {
-  if (stride != sizeof(double) || size < 4) {
-    for (npy_intp i = 0; i < size; i++) values[i] = *(const unaligned_double *)(data + i * stride);
-    return;
+/* Joins the `CARRY` of four or more numbers to `carries`, and copies them unless `to` is NULL.
+   For a robot's few joints, this is done before a general loop or memcpy has begun. */
+static inline __attribute__((always_inline)) void
+scan(const char *from, npy_intp count, double *to, Words *carries) {
+  const npy_intp last = count - 4; /* The last block overlaps the one before. */
+  for (npy_intp i = 0; i < last; i += 4) {
+    const Words block = *(const Words *)(from + i * sizeof(double));
+    if (to) *(Words *)(to + i) = block;
+    *carries |= CARRY(block);
   }
-  /* For a robot's few joints, this is done before a call of memcpy has begun. */
-  const unaligned_double *from = (const unaligned_double *)data;
-  for (npy_intp i = 0; i < size; i += 4) {
-    const npy_intp start = i + 4 < size ? i : size - 4;
-    *(Quad *)(values + start) = *(const Quad *)(from + start);
-  }
+  const Words block = *(const Words *)(from + last * sizeof(double));
+  if (to) *(Words *)(to + last) = block;
+  *carries |= CARRY(block);
+}
+
+static inline int has_carried(const Words *carries) {
+  return ((*carries)[0] | (*carries)[1] | (*carries)[2] | (*carries)[3]) >> 63;
 }
 
 static int read_numbers(PyObject *const *items, npy_intp size, double *values) {
@@ -71,24 +78,38 @@ static int read_buffer(PyObject *object, npy_intp size, double *values) {
     return 0;
   }
   const int fits = view.ndim == 1 && view.shape[0] == size && !strcmp(view.format, "d");
-  if (fits) read_strided(view.buf, sizeof(double), size, values);
+  if (fits && size) memcpy(values, view.buf, size * sizeof(double));
   PyBuffer_Release(&view);
   return fits;
 }
 
-/* Copies a vector of float64, or a list or tuple of numbers, of this size. Else it returns 0. */
-static inline int read_vector(PyObject *object, npy_intp size, double *values) {
-  if (PyArray_CheckExact(object)) {
-    PyArrayObject *array = (PyArrayObject *)object;
-    if (PyArray_NDIM(array) != 1 || PyArray_DIM(array, 0) != size ||
-        PyArray_TYPE(array) != NPY_DOUBLE || !PyArray_ISNOTSWAPPED(array))
-      return 0;
-    read_strided(PyArray_BYTES(array), PyArray_STRIDE(array, 0), size, values);
-    return 1;
-  }
+static __attribute__((noinline)) int read_any(PyObject *object, npy_intp size, double *values) {
   if (PyList_CheckExact(object) || PyTuple_CheckExact(object))
     return Py_SIZE(object) == size && read_numbers(PySequence_Fast_ITEMS(object), size, values);
-  return PyObject_CheckBuffer(object) && read_buffer(object, size, values);
+  if (!PyArray_CheckExact(object))
+    return PyObject_CheckBuffer(object) && read_buffer(object, size, values);
+  PyArrayObject *array = (PyArrayObject *)object;
+  if (PyArray_NDIM(array) != 1 || PyArray_DIM(array, 0) != size ||
+      PyArray_TYPE(array) != NPY_DOUBLE || !PyArray_ISNOTSWAPPED(array))
+    return 0;
+  for (npy_intp i = 0; i < size; i++) values[i] = *(unaligned_double *)PyArray_GETPTR1(array, i);
+  return 1;
+}
+
+static PyArray_Descr *float64;
+
+/* Copies a vector of float64, or a list or tuple of numbers, of this size. For anything else it
+   returns 0. A number that is not finite does the same, or else shows in `carries`. */
+static inline __attribute__((always_inline)) int
+read_vector(PyObject *object, npy_intp size, double *values, Words *carries) {
+  PyArrayObject *array = (PyArrayObject *)object;
+  if (__builtin_expect(PyArray_CheckExact(object) && PyArray_DESCR(array) == float64 &&
+                       PyArray_NDIM(array) == 1 && PyArray_DIM(array, 0) == size && size >= 4 &&
+                       PyArray_STRIDE(array, 0) == sizeof(double), 1)) {
+    scan(PyArray_BYTES(array), size, values, carries);
+    return 1;
+  }
+  return read_any(object, size, values) && all_finite(values, size);
 }
 
 static inline __attribute__((always_inline)) void
@@ -101,7 +122,8 @@ add_product(const double *vector, const double *matrix, npy_intp rows, npy_intp 
 }
 
 /* Sums a dictionary of vectors into `values`, by a `Placement` for each key. Else it returns 0. */
-static int read_named(PyObject *object, PyObject *placements, npy_intp size, double *values) {
+static __attribute__((noinline)) int
+read_named(PyObject *object, PyObject *placements, npy_intp size, double *values) {
   if (!PyDict_CheckExact(object)) return 0;
   memset(values, 0, size * sizeof(double));
   PyObject *name, *vector;
@@ -112,7 +134,8 @@ static int read_named(PyObject *object, PyObject *placements, npy_intp size, dou
     PyArrayObject *matrix = (PyArrayObject *)PyTuple_GET_ITEM(placement, 1);
     const npy_intp rows = PyArray_DIM(matrix, 0), columns = PyArray_DIM(matrix, 1);
     double given[rows + 1];
-    if (!read_vector(vector, rows, given)) return 0;
+    Words carries = {0};
+    if (!read_vector(vector, rows, given, &carries) || has_carried(&carries)) return 0;
     if (rows == 6 && columns == 6) /* With sizes that the compiler knows, it unrolls the loops. */
       add_product(given, PyArray_DATA(matrix), 6, 6, to);
     else
