@@ -7,6 +7,7 @@ only the rows whose title holds one of them are run.
 import os
 import sys
 import tempfile
+import time
 import timeit
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import peers
 from matplotlib.figure import Figure
-from methods import OURS, ROWS, RUN_STEPS, RUNS, STEP, STEPS, UNITS, UNTIMED
+from methods import OURS, STEP, UNTIMED, Workload
 from report import print_machine, print_table
 
 ROUNDS = 15
@@ -29,11 +30,14 @@ Times = dict[str, float]
 
 
 def measure(path: Path, works: Sequence[str]) -> dict[str, Times]:
-    """Time every library on the URDF at `path`, for each of these keys of `OURS`.
+    """Time every library on the URDF at `path`, for each of these keys of `OURS`."""
+    workload = Workload()
+    everyone = load(path, workload)
+    return {work: race(work, everyone, workload) for work in works}
 
-    Raises:
-        SystemExit: A library's answer differs from ours.
-    """
+
+def load(path: Path, workload: Workload) -> list[peers.Peer]:
+    """Load the URDF at `path` in every library, ours first, and give each the same states."""
     task = peers.Task(path)
     everyone = [
         peers.ours(task),
@@ -42,14 +46,16 @@ def measure(path: Path, works: Sequence[str]) -> dict[str, Times]:
         peers.with_mujoco(task, THREADS),
         peers.with_dart(task),
     ]
-    batch = np.random.default_rng(0).uniform(-1, 1, (3, ROWS, task.robot.nv))
+    batch = np.random.default_rng(0).uniform(-1, 1, (3, workload.rows, task.robot.nv))
     for peer in everyone:
         own = batch[..., peer.names['order']] if 'order' in peer.names else batch
         peer.names |= dict(zip('QVA', own, strict=True))
         peer.names |= dict(zip('qva', own[:, 0].copy(), strict=True))
-        peer.names |= {'q1': own[0, 1].copy(), 'times': np.arange(STEPS) * STEP, 'np': np}
-        peer.names['T'] = own[2, : RUNS * RUN_STEPS].reshape(RUNS, RUN_STEPS, -1)
-    return {work: _race(work, [p for p in everyone if work in p.rows]) for work in works}
+        peer.names |= {'q1': own[0, 1].copy(), 'np': np, 'U': own[2, : workload.steps]}
+        peer.names |= {'times': np.arange(workload.steps) * STEP, 'duration': workload.steps * STEP}
+        runs = own[2, : workload.runs * workload.run_steps]
+        peer.names['T'] = runs.reshape(workload.runs, workload.run_steps, -1)
+    return everyone
 
 
 def _answer(peer: peers.Peer, work: str) -> np.ndarray:
@@ -59,8 +65,13 @@ def _answer(peer: peers.Peer, work: str) -> np.ndarray:
     return np.array(eval(reading, peer.names))
 
 
-def _race(work: str, runners: list[peers.Peer]) -> Times:
-    """Check each answer against the first, and return the best time of each."""
+def race(work: str, everyone: list[peers.Peer], workload: Workload) -> Times:
+    """Check each library's answer against the first, and return the best time of each.
+
+    Raises:
+        SystemExit: A library's answer differs from ours.
+    """
+    runners = [peer for peer in everyone if work in peer.rows]
     expected = _answer(runners[0], work)
     timers = {}
     for peer in runners:
@@ -71,11 +82,14 @@ def _race(work: str, runners: list[peers.Peer]) -> Times:
             raise SystemExit(f'{work}: {peer.name} gives\n{answer}\nwhere we give\n{expected}')
         timer = timeit.Timer(peer.rows[work].statement, globals=peer.names)
         timers[peer.name] = timer, max(1, int(ROUND_SECONDS / min(timer.repeat(3, 1))))
-    rounds = [
-        {name: timer.timeit(calls) / calls for name, (timer, calls) in timers.items()}
-        for _ in range(ROUNDS if work in UNITS else ROUNDS_OF_SINGLE_CALLS)
-    ]
-    return {name: min(r[name] for r in rounds) * 1e6 / UNITS.get(work, 1) for name in timers}
+    rounds = []
+    end = time.perf_counter() + workload.seconds
+    for _ in range(ROUNDS if work in workload.units else ROUNDS_OF_SINGLE_CALLS):
+        rounds.append({name: timer.timeit(n) / n for name, (timer, n) in timers.items()})
+        if len(rounds) >= 3 and time.perf_counter() > end:
+            break
+    units = workload.units.get(work, 1)
+    return {name: min(r[name] for r in rounds) * 1e6 / units for name in timers}
 
 
 def lead(times: Times) -> tuple[float, str]:
@@ -83,6 +97,20 @@ def lead(times: Times) -> tuple[float, str]:
     ours, *others = times
     rival = min(others, key=times.get)
     return times[rival] / times[ours], rival
+
+
+def print_leads(results: dict[str, dict[str, Times]]) -> None:
+    """Print our times and leads. `results` holds the times of each row, for each robot."""
+    summary = []
+    for work in next(iter(results.values())):
+        times = [result[work] for result in results.values()]
+        factors, rivals = zip(*map(lead, times), strict=True)
+        ours = [each[LIBRARIES[0]] for each in times]
+        summary.append(
+            [work, *ours, *(f'{x:.1f}×' for x in factors), ', '.join(dict.fromkeys(rivals))]
+        )
+    header = [*(f'{robot}, µs' for robot in results), *(f'{robot}, lead' for robot in results)]
+    print_table(['Method', *header, 'Fastest peer'], summary)
 
 
 def plot(results: dict[str, dict[str, Times]]) -> None:
@@ -114,16 +142,7 @@ def main(words: Sequence[str]) -> None:
         for robot, result in results.items()
     ]
     print_table(['µs', 'Robot', *LIBRARIES], every_time)
-    summary = []
-    for work in works:
-        times = [result[work] for result in results.values()]
-        factors, rivals = zip(*map(lead, times), strict=True)
-        ours = [each[LIBRARIES[0]] for each in times]
-        summary.append(
-            [work, *ours, *(f'{x:.1f}×' for x in factors), ', '.join(dict.fromkeys(rivals))]
-        )
-    header = [*(f'{robot}, µs' for robot in results), *(f'{robot}, lead' for robot in results)]
-    print_table(['Method', *header, 'Fastest peer'], summary)
+    print_leads(results)
     print_table(['Not timed here', 'Reason'], UNTIMED.items())
     plot(results)
     print(f'\nBatches ran on {THREADS} threads. Saved {PLOT}')

@@ -1,19 +1,17 @@
 """The rows of the library's benchmark, and the reason for each method of `Robot` that has none."""
 
+import math
 from typing import NamedTuple
 
-ROWS = 100_000
-STEPS = 5000
 STEP = 2e-5
-RUNS = 200
-RUN_STEPS = 50
 
 
 class Timed(NamedTuple):
     """One library's way to do the work of one row.
 
     Both texts see the library's own names, the state q, v and a, a second position q1, the batch
-    Q, V and A, and the torques of all rollouts, T.
+    Q, V and A, one simulation's torques U with their `times` and its `duration`, and the torques of
+    all rollouts, T.
 
     Attributes:
         statement: What is timed. It leaves the answer in x, in the library's own form.
@@ -24,12 +22,35 @@ class Timed(NamedTuple):
     reading: str = 'x'
 
 
-BATCH = f'inverse_dynamics, a row of {ROWS:,}'
-FORWARD_BATCH = f'forward_dynamics, a row of {ROWS:,}'
+BATCH = 'inverse_dynamics, a row of a batch'
+FORWARD_BATCH = 'forward_dynamics, a row of a batch'
 RK4 = 'simulate, a step of RK4'
-ROLLOUTS = f'rollouts, a step of one of {RUNS}'
-UNITS = {BATCH: ROWS, FORWARD_BATCH: ROWS, RK4: STEPS, ROLLOUTS: RUNS * RUN_STEPS}
-"""How many rows or steps one statement computes, where that is not one."""
+ROLLOUTS = 'rollouts, a step of one run'
+
+
+class Workload(NamedTuple):
+    """How much work the long statements do, and for how long each row is timed.
+
+    Attributes:
+        rows: Of a batch.
+        steps: Of a simulation.
+        runs: Of the rollouts.
+        run_steps: The steps in each of those.
+        seconds: After this long, and at least three rounds, a row takes no further round.
+    """
+
+    rows: int = 100_000
+    steps: int = 5000
+    runs: int = 200
+    run_steps: int = 50
+    seconds: float = math.inf
+
+    @property
+    def units(self) -> dict[str, int]:
+        """How many rows or steps one statement computes, where that is not one."""
+        steps = {RK4: self.steps, ROLLOUTS: self.runs * self.run_steps}
+        return {BATCH: self.rows, FORWARD_BATCH: self.rows} | steps
+
 
 OURS = {
     'inverse_dynamics': Timed('x = robot.inverse_dynamics(q, v, a)'),
@@ -66,7 +87,7 @@ OURS = {
     BATCH: Timed('x = robot.inverse_dynamics(Q, V, A)'),
     FORWARD_BATCH: Timed('x = robot.forward_dynamics(Q, V, A)'),
     RK4: Timed(
-        f'x = robot.simulate(q, v, {STEPS * STEP}, {STEP}, A[:{STEPS}], torque_times=times)',
+        f'x = robot.simulate(q, v, duration, {STEP}, U, torque_times=times)',
         'x.position[-1]',
     ),
     ROLLOUTS: Timed(f'x = robot.rollouts(q, v, T, {STEP})', 'x.velocity[:, -1]'),

@@ -16,7 +16,7 @@ import dynibo
 import mujoco
 import numpy as np
 import pinocchio
-from methods import BATCH, FORWARD_BATCH, OURS, RK4, ROLLOUTS, STEP, STEPS, Timed
+from methods import BATCH, FORWARD_BATCH, OURS, RK4, ROLLOUTS, STEP, Timed
 from mujoco import rollout
 
 from robodyn_ros import Robot
@@ -245,7 +245,7 @@ def with_mujoco(task: Task, threads: int) -> Peer:
         'integrate': Timed('out[:] = q; mj.mj_integratePos(m, out, v, 1.0); x = out'),
         'difference': Timed('mj.mj_differentiatePos(m, out, 1.0, q, q1); x = out'),
         RK4: Timed(
-            f'x = rollout(m, d, {start}, A[None, :{STEPS}], control_spec=spec)',
+            f'x = rollout(m, d, {start}, U[None], control_spec=spec)',
             'x[0][0, -1, 1 : 1 + m.nq]',
         ),
         ROLLOUTS: Timed(

@@ -1,75 +1,79 @@
-"""How the first call, later calls and memory grow with the number of joints in one chain.
+"""Time long chains beside the peers, and time first calls with an empty kernel cache.
 
-A chain is the worst case. Each figure comes from a new process with an empty kernel cache.
+A chain is the worst case for a matrix: every joint acts on every other. Numbers as arguments
+choose the chains' lengths, and words choose the rows whose title holds one of them.
 """
 
-import json
 import os
 import resource
-import subprocess
 import sys
 import tempfile
 import time
-import timeit
+from collections.abc import Sequence
+from pathlib import Path
 
-import numpy as np
+import library
+import peers
+from methods import OURS, Workload
 from report import print_machine, print_table
 
-from robodyn_ros import Robot
-
-WORK = {
-    'inverse_dynamics': 3,
-    'forward_dynamics': 3,
-    'mass_matrix': 1,
-    'inverse_dynamics_derivatives': 3,
-}
+SIZES = (30, 70, 250)
+# A peer takes milliseconds for a step of a long chain, so the library's batches would take an hour.
+WORKLOAD = Workload(rows=2000, steps=100, runs=32, run_steps=32, seconds=0.5)
 
 
 def chain(size: int) -> str:
-    parts = ['<robot name="chain"><link name="0"/>']
+    """Write the URDF of a chain whose joints' axes are skew to each other."""
+    parts = ['<robot name="chain"><link name="link0"/>']
     for index in range(1, size + 1):
         parts.append(
-            f'<link name="{index}"><inertial><origin xyz="0.02 0.01 0.05"/><mass value="1"/>'
+            f'<link name="link{index}"><inertial><origin xyz="0.02 0.01 0.05"/><mass value="1"/>'
             '<inertia ixx="0.02" ixy="0" ixz="0" iyy="0.03" iyz="0" izz="0.04"/></inertial></link>'
-            f'<joint name="{index}" type="continuous"><parent link="{index - 1}"/>'
-            f'<child link="{index}"/><origin xyz="0.03 0 0.1" rpy="0.3 0 0"/>'
-            f'<axis xyz="{("0 0 1", "0 1 0")[index % 2]}"/></joint>'
+            f'<joint name="joint{index}" type="revolute"><parent link="link{index - 1}"/>'
+            f'<child link="link{index}"/><origin xyz="0.03 0 0.1" rpy="0.3 0 0"/>'
+            f'<axis xyz="{("0 0 1", "0 1 0")[index % 2]}"/>'
+            '<limit lower="-9" upper="9" effort="1e6" velocity="1e6"/></joint>'
         )
     return ''.join(parts) + '</robot>'
 
 
-def measure(work: str, size: int) -> list[object]:
-    robot = Robot.from_urdf(chain(size))
-    call, arguments = (
-        getattr(robot, work),
-        np.random.default_rng(0).uniform(-1, 1, (WORK[work], size)),
-    )
-    arguments = list(arguments)
-    began = time.perf_counter()
-    call(*arguments)
-    first = time.perf_counter() - began
-    later = min(timeit.repeat(lambda: call(*arguments), number=20, repeat=10)) / 20
-    peak = max(
-        resource.getrusage(who).ru_maxrss
+def first_calls(ours: peers.Peer, works: Sequence[str]) -> dict[str, float]:
+    """Return the seconds that each row's statement takes when it first runs."""
+    seconds = {}
+    for work in works:
+        began = time.perf_counter()
+        exec(ours.rows[work].statement, ours.names)
+        seconds[work] = time.perf_counter() - began
+    return seconds
+
+
+def main(arguments: Sequence[str], folder: Path) -> None:
+    """Print the tables. The URDF files and the kernel cache go in an empty folder."""
+    print_machine()
+    os.environ['ROBODYN_CACHE_DIR'] = str(folder / 'kernels')
+    sizes = [int(word) for word in arguments if word.isdecimal()] or SIZES
+    words = [word for word in arguments if not word.isdecimal()]
+    works = [work for work in OURS if not words or any(word in work for word in words)]
+    firsts = {'G1': first_calls(library.load(peers.rigid_urdf('G1', folder), WORKLOAD)[0], works)}
+    results = []
+    for size in sizes:
+        path = folder / f'{size}.urdf'
+        path.write_text(chain(size))
+        everyone = library.load(path, WORKLOAD)
+        firsts[f'{size} joints'] = first_calls(everyone[0], works)
+        results.append({work: library.race(work, everyone, WORKLOAD) for work in works})
+    library.print_leads(dict(zip([*firsts][1:], results, strict=True)))
+    rows = ([work, *(seconds[work] for seconds in firsts.values())] for work in works)
+    print_table(['First call, s', *firsts], rows)
+    ours, compiler = (
+        resource.getrusage(who).ru_maxrss / 1024
         for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
     )
-    return [work, size, first, later * 1e6, peak / 1024, robot.backend]
-
-
-def in_new_process(work: str, size: int) -> list[object]:
-    with tempfile.TemporaryDirectory() as cache:
-        command = [sys.executable, __file__, work, str(size)]
-        return json.loads(
-            subprocess.check_output(command, env=os.environ | {'ROBODYN_CACHE_DIR': cache})
-        )
+    print(
+        f'\nPeak memory: {ours:.0f} MB with every kernel and peer, {compiler:.0f} MB in a compiler'
+    )
 
 
 if __name__ == '__main__':
-    if len(sys.argv) == 3:
-        print(json.dumps(measure(sys.argv[1], int(sys.argv[2]))))
-    else:
-        print_machine()
-        print_table(
-            ['Call', 'Joints', 'First call, s', 'Later calls, µs', 'Peak MB', 'Backend'],
-            (in_new_process(work, size) for work in WORK for size in (7, 70, 250)),
-        )
+    with tempfile.TemporaryDirectory() as scratch:
+        main(sys.argv[1:], Path(scratch))
