@@ -37,8 +37,10 @@ from robodyn_ros.simulation import plant
 from robodyn_ros.simulation.plant import Ratings, Setup
 
 PLAIN = Setup()
-# The mean depth of a tree's bodies, up to which its mass matrix is traced entry by entry.
-_SHALLOW = 8
+# About how many operations the mass matrix takes: in a straight line, for each pair of a body and
+# one that carries it; and in loops, for each body.
+_PAIR_COST = 20
+_BODY_COST = 200
 
 
 class Algorithm(NamedTuple):
@@ -66,10 +68,10 @@ def _flat(rows: Iterable[Scalars]) -> Scalars:
 
 
 def _mass_matrix(tree: Tree) -> Algorithm:
-    """A shallow tree has so few entries that a straight line is faster than loops."""
+    """Only this matrix is cheap enough that, for a small tree, a straight line beats loops."""
     inputs = {'q': tree.nq}
     shape = (tree.nv, tree.nv)
-    if sum(tree.depths) <= _SHALLOW * len(tree.bodies):
+    if _PAIR_COST * sum(tree.depths) + tree.nv**2 <= _BODY_COST * len(tree.bodies):
         return Algorithm(lambda *given: _flat(crba.mass_matrix(*given)), inputs, shape)
     return Algorithm(crba.mass_rows, inputs, shape, is_mirrored=True)
 

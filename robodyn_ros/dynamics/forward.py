@@ -1,6 +1,7 @@
 """Forward dynamics: the acceleration that torques cause. A singular mass matrix gives NaN."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 from robodyn_ros.dynamics.aba import articulated_body, articulated_solutions
 from robodyn_ros.dynamics.crba import mass_matrix
@@ -54,9 +55,9 @@ def hybrid_dynamics(
     bias = inverse_dynamics(mechanism, q, v, a)
     matrix = mass_matrix(mechanism, q)
     floors = pivot_floors(mechanism)
-    solution = _solve(
+    (solution,) = _solve(
         [[matrix[row][column] for column in free] for row in free],
-        [tau[row] - bias[row] for row in free],
+        [[tau[row] - bias[row] for row in free]],
         [floors[row] for row in free],
     )
     for index, value in zip(free, solution, strict=True):
@@ -80,9 +81,7 @@ def solve_mass_rows(
     """
     if not mechanism.tree.is_coupled:
         return articulated_solutions(mechanism, q, torques)
-    matrix = mass_matrix(mechanism, q)
-    floors = pivot_floors(mechanism)
-    return [_solve([list(row) for row in matrix], list(tau), floors) for tau in torques]
+    return _solve(mass_matrix(mechanism, q), list(map(list, torques)), pivot_floors(mechanism))
 
 
 def inverse_mass_rows(mechanism: Mechanism, q: Scalars) -> list[Scalar]:
@@ -91,21 +90,25 @@ def inverse_mass_rows(mechanism: Mechanism, q: Scalars) -> list[Scalar]:
     return spoiled_by_zero_quaternions(mechanism.tree, q, rows)
 
 
-def _solve(matrix: list[list[Scalar]], right: list[Scalar], floors: Scalars) -> list[Scalar]:
-    """Solve M x = right in place, by M = Lᵀ D L.
+def _solve(
+    matrix: list[list[Scalar]], rights: list[list[Scalar]], floors: Scalars
+) -> list[list[Scalar]]:
+    """Solve M x = right in place for each of `rights`, by M = Lᵀ D L.
 
     Going from the last coordinate to the first keeps the zeros between a tree's branches.
     """
-    for k in reversed(range(len(right))):
+    for k in reversed(range(len(matrix))):
         inverse_pivot = reciprocal(matrix[k][k], floors[k])
         for i in reversed(range(k)):
             factor = matrix[k][i] * inverse_pivot
             for j in range(i + 1):
                 matrix[i][j] -= factor * matrix[k][j]
-            right[i] -= factor * right[k]
+            for right in rights:
+                right[i] = right[i] - factor * right[k]
             matrix[k][i] = factor
-        right[k] *= inverse_pivot
-    for k in range(len(right)):
-        for i in range(k):
-            right[k] -= matrix[k][i] * right[i]
-    return right
+        for right in rights:
+            right[k] = right[k] * inverse_pivot
+    for k in range(len(matrix)):
+        for i, right in product(range(k), rights):
+            right[k] = right[k] - matrix[k][i] * right[i]
+    return rights

@@ -17,7 +17,12 @@ SIGNATURE = 'const double *RESTRICT c, const real *RESTRICT x, real *RESTRICT y'
 _PART_LENGTH = 400
 # prelude.h computes these functions for many arguments at once, and fills one array for each.
 _FAMILIES = {'sines_and_cosines': ('sin', 'cos'), 'hyperbolic_tangents': ('tanh',)}
-MAX_LANES = 8
+_MAX_LANES = 8
+_PIECE_TYPES = [
+    f'typedef double piece{most} __attribute__(('
+    f'vector_size(8 * (LANES < {most} ? LANES : {most})), aligned(8), may_alias));'
+    for most in (2, 4, _MAX_LANES)
+]
 
 
 def c_literal(value: float) -> str:
@@ -27,8 +32,9 @@ def c_literal(value: float) -> str:
     return '(0.0 / 0.0)' if math.isnan(value) else f'({math.copysign(1.0, value)} / 0.0)'
 
 
-def _function_call(name: str, values: list[str]) -> str:
-    return f'op_{name}({", ".join(f"SPREAD({x})" for x in values)})'
+def _piece_type(width: int) -> str:
+    """The longest of `_PIECE_TYPES` that a strip of this width fills."""
+    return 'piece2' if width < 4 else 'piece4' if width < _MAX_LANES else f'piece{_MAX_LANES}'
 
 
 class CPrinter:
@@ -36,7 +42,7 @@ class CPrinter:
 
     A value that crosses from one of them to another goes through the scratch array `s`. The
     functions of a stage on strips are called in a loop. Each time they compute the *piece* of
-    every strip that starts at entry `j`, which here is that one entry.
+    every strip that starts at entry `j`: as many entries as fit in a vector.
 
     Args:
         program: What the routine belongs to.
@@ -45,20 +51,22 @@ class CPrinter:
     """
 
     _family_of: Mapping[str, str] = {x: name for name, family in _FAMILIES.items() for x in family}
-    # Strips start at multiples of this many slots of `s`, and no piece is longer.
-    _alignment = 1
 
     def __init__(self, program: Program, routine: Routine, given: Mapping[int, str] = {}) -> None:
         self._program = program
         # A loop waits for its longest chain of sums, which regrouping would make longer.
         self._nodes, self._routine = fused(program.nodes, routine, kept=program.widths)
         self._places = {number: f'c[{index}]' for index, number in enumerate(program.setup.outputs)}
+        self._constants = {
+            *self._places,
+            *(n for n, x in enumerate(self._nodes) if x[0] == 'literal'),
+        }
         self._places |= given
         self._locals: set[int] = set()
         self._slots = 0
-        self._widths = program.widths if routine is program.main else {}
+        self._widths = program.widths
         self._firsts = first_entries(program) if self._widths else {}
-        self._type = 'real'
+        self._type = ''
         # The elements of `y` and of joined strips, by the node that is to be written there.
         self._copies: dict[int, list[str]] = defaultdict(list)
         # Where in `s` each whole strip starts, and where each scalar that one joins can be read.
@@ -70,13 +78,13 @@ class CPrinter:
         """Return the lines that define the routine, with `linkage` before its return type."""
         stages = in_stages(self._nodes, list(self._groups()), self._widths)
         kept = self._read_by_later_stages(stages)
-        lines: list[str] = []
+        lines = list(_PIECE_TYPES) if self._widths else []
         calls = []
         numbers = itertools.count()
         for stage in stages:
-            self._type = self._piece(stage.width) if stage.width else 'real'
+            self._type = _piece_type(stage.width)
             arguments = f'{SIGNATURE}, real *RESTRICT s{", long j" if stage.width else ""}'
-            first_slot = self._reserve(0, self._alignment)
+            first_slot = self._reserve_lines(0) if stage.width else 0
             firsts = {}
             for body, first in self._parts(stage, kept):
                 part = f'{name}_{next(numbers)}'
@@ -84,7 +92,7 @@ class CPrinter:
                 lines.append(f'static NOINLINE void {part}({arguments}) {{')
                 lines += ['  (void)c, (void)x, (void)y, (void)s;', *body, '}']
             calls += self._run(stage, firsts, first_slot)
-        aligned = f' __attribute__((aligned({8 * self._alignment})))' if self._alignment > 1 else ''
+        aligned = f' __attribute__((aligned({8 * _MAX_LANES})))' if self._widths else ''
         lines.append(f'{linkage}void {name}({SIGNATURE}) {{')
         lines += [f'  real s[{self._slots + 1}]{aligned};', '  (void)c, (void)x, (void)y, (void)s;']
         lines += self._store(sorted(self._copies.keys() - self._routine.steps))
@@ -153,12 +161,8 @@ class CPrinter:
         length = f'(long)(sizeof({self._type}) / sizeof(real))'
         lines = []
         if any(firsts.values()):  # Until a function's first call, what it hands on must be zero.
-            lines += [
-                f'  for (long i = {first_slot}; i < {self._slots}; i += {length}) {{',
-                f'    const {self._type} zero = {{0}};',
-                f'    {self._at("s[i]")} = zero;',
-                '  }',
-            ]
+            lines.append(f'  for (long i = {first_slot}; i < {self._slots}; i += {length})')
+            lines.append(f'    {self._at("s[i]")} = ({self._type}){{0}};')
         # The last piece overlaps the one before, so that no strip needs padding.
         last = f'{stage.width} - {length}'
         return [
@@ -170,7 +174,7 @@ class CPrinter:
         ]
 
     def _mirror(self) -> list[str]:
-        if not (self._program.is_mirrored and self._routine.outputs is self._program.main.outputs):
+        if not self._program.is_mirrored:
             return []
         size = self._program.shape[-1]
         return [
@@ -215,9 +219,11 @@ class CPrinter:
             return self._loop(step)
         values = [self._value(operand) for operand in operands(node)]
         if node[0] in FUNCTIONS:
-            expression = _function_call(node[0], values)
+            expression = f'op_{node[0]}({", ".join(f"SPREAD({x})" for x in values)})'
         else:
             expression = OPERATIONS[node[0]].c.format(*values)
+            if self._constants.issuperset(node[1:]):  # Unrolling leaves a few such steps.
+                expression = f'SPREAD({expression})'
         lines = [f'  const real t{step} = {expression};']
         self._locals.add(step)
         if step in self._homes:
@@ -234,11 +240,12 @@ class CPrinter:
         for operand in arguments:
             if operand in self._widths and operand not in self._locals:
                 piece = self._at(self._places[operand])
-                lines.append(f'  const {self._type} t{operand} = SPREAD({piece});')
+                lines.append(f'  const {self._type} t{operand} = {piece};')
                 self._locals.add(operand)
         values = [self._value(operand) for operand in arguments]
         if name in FUNCTIONS:
-            expression = self._function_of_pieces(name, values)
+            spread = (f'({value} - ({self._type}){{0}})' for value in values)
+            expression = FUNCTIONS[name].c_lanes.format(*spread)
         else:
             expression = OPERATIONS[name].c.format(*values)
         lines.append(f'  const {self._type} t{step} = {expression};')
@@ -246,20 +253,13 @@ class CPrinter:
         if is_kept:
             self._reserve_strip(step, self._widths[step])
         elif crosses:
-            self._places[step] = f's[{self._reserve(self._alignment, self._alignment)}]'
+            self._places[step] = f's[{self._reserve_lines(1)}]'
         places = [self._places[step]] if is_kept or crosses else []
         return lines + [f'  {self._at(x)} = t{step};' for x in places + self._copies.get(step, [])]
 
-    def _piece(self, width: int) -> str:
-        """The type of a piece of a strip of this width."""
-        return 'real'
-
     def _at(self, element: str) -> str:
         """The piece that starts at an element of an array."""
-        return element
-
-    def _function_of_pieces(self, name: str, values: list[str]) -> str:
-        return _function_call(name, values)
+        return f'*({self._type} *)&{element}'
 
     def _call(self, step: int, results: int) -> list[str]:
         _, routine, *arguments = self._nodes[step]
@@ -280,7 +280,7 @@ class CPrinter:
     def _compute_family(self, name: str, group: list[int]) -> list[str]:
         arguments = list(dict.fromkeys(self._nodes[step][1] for step in group))
         # The prelude works on whole vectors, so arrays are padded to a multiple of any width.
-        padded = math.ceil(len(arguments) / MAX_LANES) * MAX_LANES
+        padded = math.ceil(len(arguments) / _MAX_LANES) * _MAX_LANES
         lines, start = self._gather([self._value(argument) for argument in arguments], padded)
         results = {function: self._reserve(padded) for function in _FAMILIES[name]}
         for step in group:
@@ -303,14 +303,18 @@ class CPrinter:
             for element in self._copies.get(number, ())
         ]
 
-    def _reserve(self, count: int, alignment: int = 1) -> int:
-        self._slots += -self._slots % alignment + count
+    def _reserve(self, count: int) -> int:
+        self._slots += count
         return self._slots - count
+
+    def _reserve_lines(self, count: int) -> int:
+        """Reserve whole cache lines, each of which holds any piece."""
+        self._reserve(-self._slots % _MAX_LANES)
+        return self._reserve(count * _MAX_LANES)
 
     def _reserve_strip(self, number: int, width: int) -> int:
         # An odd number of cache lines keeps like entries of many strips out of each other's way.
-        count = (math.ceil(width / self._alignment) | 1) * self._alignment
-        self._starts[number] = self._reserve(count, self._alignment)
+        self._starts[number] = self._reserve_lines(math.ceil(width / _MAX_LANES) | 1)
         self._places[number] = f's[{self._starts[number]} + j]'
         return self._starts[number]
 

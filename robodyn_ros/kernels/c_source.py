@@ -7,11 +7,12 @@ them, and `SPREAD`, which makes a `real` of a double.
 
 from collections.abc import Iterator, Mapping
 
-from robodyn_ros.kernels.c_printer import MAX_LANES, SIGNATURE, CPrinter
+from robodyn_ros.kernels.c_printer import SIGNATURE, CPrinter
 from robodyn_ros.kernels.operations import FUNCTIONS
 from robodyn_ros.kernels.pairing import Pairing
 from robodyn_ros.kernels.program import Program
 from robodyn_ros.kernels.symbols import operands
+from robodyn_ros.kernels.unrolling import unrolled
 
 
 def c_functions(is_vector: bool) -> str:
@@ -27,22 +28,20 @@ def c_functions(is_vector: bool) -> str:
     return ''.join(lines)
 
 
-def c_source(program: Program, is_wide: bool) -> str:
+def c_source(program: Program) -> str:
     """Print the function `kernel` and its subroutines, to follow prelude.h.
 
-    Args:
-        program: What to print.
-        is_wide: Whether `real` is a vector. If it is not, the lanes are free for strips.
+    Strips take the vector lanes, so with them `real` must be a double.
     """
     lines: list[str] = []
     for index, routine in enumerate(program.subroutines):
         lines += CPrinter(program, routine).function(f'routine{index}', 'static NOINLINE ')
-    printer = _LanePrinter if program.widths and not is_wide else CPrinter
-    return '\n'.join(lines + printer(program, program.main).function('kernel'))
+    return '\n'.join(lines + CPrinter(program, program.main).function('kernel'))
 
 
 def portable_c_source(program: Program, name: str) -> str:
     """Print a program without subroutines as a static function that takes sines from math.h."""
+    program = unrolled(program)
     return '\n'.join(_PortablePrinter(program, program.main).function(name, 'static '))
 
 
@@ -70,30 +69,6 @@ class _PortablePrinter(CPrinter):
     """Prints every function as a call of its own, which needs no prelude.h."""
 
     _family_of: Mapping[str, str] = {}
-
-
-class _LanePrinter(CPrinter):
-    """Prints loops that take several entries of a strip at a time, in vector lanes."""
-
-    _alignment = MAX_LANES
-
-    def function(self, name: str, linkage: str = '') -> list[str]:
-        """Return the lines that define the types of the pieces, and then the routine."""
-        types = [
-            f'typedef double piece{most} __attribute__(('
-            f'vector_size(8 * (LANES < {most} ? LANES : {most})), aligned(8), may_alias));'
-            for most in (2, 4, MAX_LANES)
-        ]
-        return types + super().function(name, linkage)
-
-    def _piece(self, width: int) -> str:
-        return f'piece{min(2 ** (width.bit_length() - 1), MAX_LANES)}'
-
-    def _at(self, element: str) -> str:
-        return f'*({self._type} *)&{element}'
-
-    def _function_of_pieces(self, name: str, values: list[str]) -> str:
-        return FUNCTIONS[name].c_lanes.format(*(f'({x} - ({self._type}){{0}})' for x in values))
 
 
 class _PairedPrinter(CPrinter):

@@ -10,6 +10,7 @@ import numpy as np
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.kernels.program import Program
 from robodyn_ros.kernels.python_source import PythonRoutine, compile_main
+from robodyn_ros.kernels.unrolling import SHORT_ENOUGH, unrolled
 
 # Below this many rows, a loop over floats beats NumPy's cost for each operation.
 _ARRAYS_FROM = 24
@@ -28,6 +29,8 @@ class PythonCode:
     """A program printed as Python. It runs on floats, or on NumPy arrays for large batches."""
 
     def __init__(self, program: Program) -> None:
+        if program.operation_count <= SHORT_ENOUGH:
+            program = unrolled(program)
         self._for_floats, self._for_arrays = compile_main(program)
         if program.widths:  # NumPy warns where floats are silent.
             self._for_floats = _silent(self._for_floats)

@@ -21,6 +21,7 @@ from robodyn_ros.kernels.pairing import pair_calls
 from robodyn_ros.kernels.program import Program
 from robodyn_ros.kernels.toolchain import build, warn_once
 from robodyn_ros.kernels.twin import EntryPoints, find_fault
+from robodyn_ros.kernels.unrolling import SHORT_ENOUGH, unrolled
 
 # Straight-line code is limited by fetching instructions, so it is optimized for size.
 _KERNEL_FLAGS = ('-Os', '-w', '-ffp-contract=fast', '-fno-tree-slp-vectorize')
@@ -85,8 +86,10 @@ def _load_kernel(module: ModuleType, path: Path) -> EntryPoints:
 
 def c_files(program: Program, is_wide: bool) -> list[str]:
     """Return the C files of a kernel that takes one row, or if `is_wide` a row in each lane."""
+    if is_wide:
+        program = unrolled(program)
     pairing = None if is_wide else pair_calls(program)
-    main, *early = paired_c_sources(program, pairing) if pairing else [c_source(program, is_wide)]
+    main, *early = paired_c_sources(program, pairing) if pairing else [c_source(program)]
     main += '\nconst int kernel_rows = ROWS;\n' + _RUNTIME_STAMP
     files = [('LANES' if is_wide else 1, main), *((2, text) for text in early)]
     return [
@@ -107,7 +110,8 @@ class NativeCode:
         self._program = program
         self._runtime = runtime()
         self._single = self._build(is_wide=False)
-        self._wide = self._single if program.has_loop else None
+        is_long = program.operation_count > (SHORT_ENOUGH if program.widths else _WIDE_UP_TO)
+        self._wide = self._single if program.has_loop or is_long else None
         self._operations = program.operation_count * (_USUAL_REPEATS if program.has_loop else 1)
 
     def bind(
@@ -127,7 +131,7 @@ class NativeCode:
         """Fill `outputs` as `PythonCode.run` does."""
         total = len(outputs)
         calls = total * outputs.shape[1] if outputs.ndim == 3 else total
-        is_wide = total > 2 and calls >= _WIDE_FROM and self._operations <= _WIDE_UP_TO
+        is_wide = total > 2 and calls >= _WIDE_FROM
         run, _, lanes = self._build_wide() if is_wide else self._single
         useful_threads = min(calls * self._operations // _OPERATIONS_PER_THREAD, total // lanes)
         threads = min(useful_threads, _usable_cores()) if useful_threads > 1 else 1

@@ -128,6 +128,8 @@ def trace(
     outputs = [graph.node_of(value) for value in function(parameters, *arguments)]
     if len(outputs) < math.prod(shape):
         widths = graph.widths()
+        if graph.subroutines:
+            raise TypeError('a function with strips can have no subroutine or loop')
         outputs = [x if x in widths else graph.number(('strip', *[x] * shape[-1])) for x in outputs]
 
     nodes = graph.nodes
@@ -135,7 +137,7 @@ def trace(
     sources = [number for number in numbers if nodes[number][0] in _VARYING]
     varying = with_dependents(nodes, numbers, sources)
     *subroutines, main = (
-        _routine(nodes, sorted(varying), x) for x in (*graph.subroutines, outputs)
+        needed_steps(nodes, sorted(varying), x) for x in (*graph.subroutines, outputs)
     )
     read = set().union(*(routine.uses(nodes) for routine in (*subroutines, main)))
     constants = sorted(number for number in read - varying if nodes[number][0] != 'literal')
@@ -150,7 +152,7 @@ def trace(
         parameter_count=parameter_count,
         inputs=inputs,
         shape=shape,
-        setup=_routine(nodes, numbers, constants),
+        setup=needed_steps(nodes, numbers, constants),
         subroutines=subroutines,
         main=main,
         widths={n: width for n, width in graph.widths().items() if n in read} if joined else {},
@@ -159,7 +161,7 @@ def trace(
     )
 
 
-def _routine(nodes: list[Node], candidates: Sequence[int], outputs: list[int]) -> Routine:
-    """Keep those of the candidate steps that `outputs` need. A leaf is no step."""
+def needed_steps(nodes: list[Node], candidates: Sequence[int], outputs: list[int]) -> Routine:
+    """Make a routine of the `candidates` (ordered node numbers) that `outputs` need, but leaves."""
     needed = with_operands(nodes, candidates, outputs)
     return Routine([n for n in candidates if n in needed and operands(nodes[n])], outputs)

@@ -4,7 +4,7 @@ A matrix with a row and a column for each joint has too many entries to trace on
 stands for a whole row of it. Arithmetic and `select` take strips entry by entry, and a scalar
 beside a strip stands for each entry, as in NumPy. So the same formulas serve for both.
 
-Strips cannot enter a `subroutine` or a `loop`, and derivatives cannot be taken through them.
+A function with strips can have no `subroutine` or `loop`, and no derivative passes through one.
 """
 
 from collections.abc import Sequence

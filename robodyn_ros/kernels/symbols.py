@@ -57,15 +57,18 @@ def with_dependents(nodes: list[Node], steps: Sequence[int], roots: Iterable[int
 class Graph:
     """The record of one trace.
 
+    Args:
+        nodes: Those of an earlier trace, to go on from.
+
     Attributes:
         nodes: In the order of their making, so each comes after its operands. No two are equal.
         subroutines: For each subroutine, the node numbers of its outputs.
     """
 
-    def __init__(self) -> None:
-        self.nodes: list[Node] = []
+    def __init__(self, nodes: Iterable[Node] = ()) -> None:
+        self.nodes = list(nodes)
         self.subroutines: list[list[int]] = []
-        self._numbers: dict[Node, int] = {}
+        self._numbers = {node: number for number, node in enumerate(self.nodes)}
         self._widths: dict[int, int] = {}
         self._measured = 0
 

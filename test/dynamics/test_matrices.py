@@ -77,10 +77,10 @@ def assert_matches_pinocchio(robot, oracle):
 
 @pytest.mark.parametrize(
     ('seed', 'size', 'mimic', 'backend'),
-    [(0, 7, False, 'native'), (1, 12, True, 'python'), (2, 30, False, 'python')],
+    [(40, 7, False, 'native'), (41, 12, True, 'python'), (42, 50, False, 'python')],
 )
 def test_branching_trees_agree_with_pinocchio(monkeypatch, seed, size, mimic, backend):
-    monkeypatch.setattr(signatures, '_SHALLOW', 0)
+    monkeypatch.setattr(signatures, '_BODY_COST', 0)
     text = random_urdf(seed, size, mimic)
     robot = Robot.from_urdf(text, backend=backend)
     assert_matches_pinocchio(robot, Oracle(text, robot.joint_names))

@@ -5,6 +5,7 @@ import pytest
 
 from robodyn_ros.dynamics.vectors import Vector
 from robodyn_ros.errors import ArgumentError
+from robodyn_ros.kernels import interpreted
 from robodyn_ros.kernels.control_flow import select
 from robodyn_ros.kernels.flat import flatten
 from robodyn_ros.kernels.kernel import BoundKernel, Kernel
@@ -30,7 +31,9 @@ def tangle(p, x):
 
 
 @pytest.mark.parametrize('width', [2, 3, 7, 8, 13])
-def test_strips_of_any_width_equal_arrays(width, backend):
+def test_strips_of_any_width_equal_arrays(monkeypatch, width, backend):
+    if width != 7:
+        monkeypatch.setattr(interpreted, 'SHORT_ENOUGH', 0)
     program = trace(tangle, 2, {'x': width}, (7, width))
     kernel = BoundKernel(Kernel(program), PARAMETERS, backend)
     rows = np.random.default_rng(0).uniform(-1, 1, (1030 if width == 7 else 30, width))
@@ -42,7 +45,9 @@ def test_strips_of_any_width_equal_arrays(width, backend):
 
 
 @pytest.mark.parametrize('size', [3, 11, 16])
-def test_only_the_last_matrix_is_mirrored(size, backend):
+def test_only_the_last_matrix_is_mirrored(monkeypatch, size, backend):
+    monkeypatch.setattr(interpreted, 'SHORT_ENOUGH', 20)
+
     def products(_, x):
         return [strip(x, x[0]) * (x[row] + 1.0) for row in range(size)] * 2
 
