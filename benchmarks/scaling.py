@@ -65,13 +65,9 @@ def main(arguments: Sequence[str], folder: Path) -> None:
     library.print_leads(dict(zip([*firsts][1:], results, strict=True)))
     rows = ([work, *(seconds[work] for seconds in firsts.values())] for work in works)
     print_table(['First call, s', *firsts], rows)
-    ours, compiler = (
-        resource.getrusage(who).ru_maxrss / 1024
-        for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-    )
-    print(
-        f'\nPeak memory: {ours:.0f} MB with every kernel and peer, {compiler:.0f} MB in a compiler'
-    )
+    processes = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    peak = max(resource.getrusage(who).ru_maxrss for who in processes)
+    print(f'\nPeak memory of one process, with every kernel and peer loaded: {peak / 1024:.0f} MB')
 
 
 if __name__ == '__main__':

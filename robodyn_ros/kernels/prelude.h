@@ -1,7 +1,10 @@
 /* What a printed kernel needs. ROWS is given: how many rows lie side by side in a `real`. */
 
+#include <math.h>
+
 /* A trace has no repeats, dead code, branches or pointers to follow. The passes that look for
-   those find nothing, and take half of GCC's time. */
+   those find nothing, and take half of GCC's time. This follows math.h, because GCC reads it again
+   for every declaration. */
 #ifndef __clang__
 #pragma GCC optimize("no-tree-pre,no-tree-fre,no-code-hoisting,no-tree-dse,no-tree-pta,no-tree-vrp")
 #pragma GCC optimize("no-tree-dominator-opts,no-tree-ccp,no-tree-bit-ccp,no-tree-copy-prop")
@@ -10,8 +13,6 @@
 #pragma GCC optimize("no-dse,no-gcse,no-rerun-cse-after-loop,no-forward-propagate")
 #pragma GCC optimize("no-cprop-registers,no-if-conversion2,no-shrink-wrap,no-split-wide-types")
 #endif
-
-#include <math.h>
 
 #define RESTRICT __restrict__
 #define NOINLINE __attribute__((noinline))

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
+from robodyn_ros.errors import ArgumentError
 from robodyn_ros.kernels.symbols import Graph, Node, operands, with_dependents, with_operands
 
+MOST_ENTRIES = 4_000_000
+"""In a result. The twin check takes about 400 bytes for each."""
 # These nodes, and all that read them, are computed in each call and never in `setup`.
 _VARYING = ('input', 'call', 'loop', 'strip')
 
@@ -119,8 +122,14 @@ def trace(
             only get the upper triangle right. It must then return strips.
 
     Raises:
-        ArgumentError: The function takes too many operations for a kernel.
+        ArgumentError: The function takes too many operations for a kernel, or its result has over
+            `MOST_ENTRIES` entries.
     """
+    if math.prod(shape) > MOST_ENTRIES:
+        raise ArgumentError(
+            f'the result has over {MOST_ENTRIES} entries for this robot, which is too many for a '
+            'kernel: hold the joints that are not needed, with `with_joints`'
+        )
     graph = Graph()
     parameters = graph.leaves('parameter', parameter_count)
     remaining = iter(graph.leaves('input', sum(inputs.values())))

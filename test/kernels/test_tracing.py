@@ -128,3 +128,8 @@ def test_a_kernel_that_would_be_too_long_is_refused(monkeypatch):
     robot = Robot.from_urdf(random_urdf(77), backend='python')
     with pytest.raises(RobodynError, match='too many for a kernel'):
         robot.inverse_dynamics(*random_state(robot))
+
+
+def test_a_result_that_would_be_too_large_is_refused_before_it_is_traced():
+    with pytest.raises(RobodynError, match='4000000 entries'):
+        trace(pytest.fail, 0, {'x': 1}, (2001, 2000))
