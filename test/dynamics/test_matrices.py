@@ -76,13 +76,13 @@ def assert_matches_pinocchio(robot, oracle):
 
 
 @pytest.mark.parametrize(
-    ('seed', 'size', 'mimic', 'backend'),
+    ('seed', 'size', 'mimic', 'kernels'),
     [(40, 7, False, 'native'), (41, 12, True, 'python'), (42, 50, False, 'python')],
 )
-def test_branching_trees_agree_with_pinocchio(monkeypatch, seed, size, mimic, backend):
+def test_branching_trees_agree_with_pinocchio(monkeypatch, seed, size, mimic, kernels):
     monkeypatch.setattr(signatures, '_BODY_COST', 0)
     text = random_urdf(seed, size, mimic)
-    robot = Robot.from_urdf(text, backend=backend)
+    robot = Robot.from_urdf(text, backend=kernels)
     assert_matches_pinocchio(robot, Oracle(text, robot.joint_names))
     assert robot._kernels.bound('mass_matrix').program.widths
     with pytest.raises(RobodynError, match=r'^q must have shape'):
