@@ -35,7 +35,9 @@ def test_runs(paths: list[str]) -> dict[str, list[str]]:
     if os.environ['ROBODYN_ROS'] == NO_ROS:
         print('The node tests are skipped: they need a sourced ROS 2, or x86-64 Linux.')
         return {'the numerical tests': numerical}
-    node = [*PYTHON, *pytest, '-m', 'ros', '-n', '4']
+    # Each takes about a third of a core. More would leave a slow machine no reserve.
+    workers = min((os.cpu_count() or 1) + 1, 6)
+    node = [*PYTHON, *pytest, '-m', 'ros', '-n', str(workers)]
     return {'the numerical tests': numerical, 'the node tests': node}
 
 

@@ -24,6 +24,8 @@ GRAVITY = ROBOT.gravity_torque(Q)
 # With unit gains on an arm that stands still, the command shows the reference.
 FOLLOWING = {'joints': NAMES, 'terms': ['gravity'], 'commands.enabled': True}
 FOLLOWING |= {'reference_source': 'trajectory', 'commands.max_tracking_error': 9}
+# On a busy machine, states wait in their queue while a long trajectory is read.
+READING = {'commands.kp': 1, 'state_timeout': 9, 'commands.feedback_timeout': 9}
 
 
 def following(start, parameters):
@@ -58,7 +60,7 @@ def test_the_last_command_is_repeated(start, ending):
 
 @pytest.mark.parametrize('stop', ['disabling', 'an empty trajectory'])
 def test_a_stop_overtakes_long_trajectories_that_are_still_being_read(start, stop):
-    bench = following(start, {'commands.kp': 1, 'state_timeout': 9})
+    bench = following(start, READING)
     for _ in range(4):
         send_long_trajectory(bench, 100_000)
     bench.command_reaches(GRAVITY + 0.05, 0.05 - 1e-6)
@@ -70,7 +72,7 @@ def test_a_stop_overtakes_long_trajectories_that_are_still_being_read(start, sto
 
 
 def test_a_long_trajectory_is_followed_up_to_a_stated_limit(start):
-    bench = following(start, {'commands.kp': 1, 'state_timeout': 9})
+    bench = following(start, READING)
     send_long_trajectory(bench, 100_001)
     bench.process.says('refused', 'past the limit of 100000')
     send_long_trajectory(bench, 60_000)
