@@ -46,8 +46,11 @@ def _private_folders(run_folder, tmp_path_factory):
 
 @pytest.hookimpl(trylast=True)
 def pytest_generate_tests(metafunc):
+    """Run a test that takes `backend` on both, unless it lists the values itself."""
     # Last, so that a robot's two backends run in a row, while its traces are still in memory.
-    if 'backend' in metafunc.fixturenames:
+    marks = metafunc.definition.iter_markers('parametrize')
+    is_listed = any('backend' in mark.args[0] for mark in marks)
+    if 'backend' in metafunc.fixturenames and not is_listed:
         metafunc.parametrize('backend', ['native', 'python'])
 
 
