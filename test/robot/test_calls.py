@@ -22,7 +22,6 @@ from robodyn_ros.kernels.kernel import BoundKernel, Kernel
 from robodyn_ros.kernels.program import trace
 from robodyn_ros.robot.calls import DELEGATING
 from support.data import CHECKOUT
-from support.oracle import Oracle
 from support.robots import ARM, ARM_PARTS, assert_close, joint, link, random_state, urdf
 
 Q, V, A = np.array([[1.0, -2.0], [3.0, 1.0], [0.0, 2.0]])
@@ -118,6 +117,8 @@ def test_every_public_method_has_a_benchmark_row_or_a_reason():
 
 
 def test_wrenches_of_any_type_agree_with_pinocchio(robot):
+    from support.oracle import Oracle
+
     wrenches = {'tool': WRENCH, 'fore': [0, 0, -10, 0, 0, 1], 'base': tuple(WRENCH)}
     tau = Oracle(TOOLED, robot.joint_names).inverse_dynamics(Q, V, A, wrenches)
     for given in (
