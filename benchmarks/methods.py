@@ -93,7 +93,7 @@ OURS = {
     ROLLOUTS: Timed(f'x = robot.rollouts(q, v, T, {STEP})', 'x.velocity[:, -1]'),
 }
 
-_LOADS = 'It reads a description, once, in Python. The peers do that faster, in native code.'
+_LOADS = 'It reads a description, which is done once, and in Python.'
 _REBUILDS = 'It makes another robot, which is no work for a control loop.'
 _NO_PEER = 'No peer has it.'
 UNTIMED = {

@@ -82,7 +82,8 @@ class Robot:
     - Results are new arrays. A value that is not finite, a quaternion of zeros, or a result that
       overflows raises an `ArgumentError` that names the cause.
     - The first call of a method builds its kernel, which may take seconds. Make that call before
-      a control loop starts.
+      a control loop starts, with the names that the loop will use, and with wrenches if it will
+      give any.
     """
 
     __slots__ = ('_backend', '_call', '_kernels', '_model', '_solvers')

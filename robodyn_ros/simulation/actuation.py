@@ -112,6 +112,8 @@ class Actuation:
         Raises:
             ArgumentError: A command's function does not give one finite number.
         """
+        if not self._commands:
+            return np.empty((len(starts), 0))
         samples = np.empty((len(starts), len(self._commands), 3))
         times = starts[:, None] + step * np.array([0.0, 0.5, 1.0])
         if end is not None:

@@ -42,7 +42,7 @@ class TorqueTable(NamedTuple):
             Shape (N, nv), in N·m or N.
         """
         indices = np.searchsorted(self.times, times, side='right') - 1
-        torques: Array = self.rows[indices]
+        torques: Array = self.rows.take(indices, axis=0)
         torques[indices < 0] = 0.0
         return torques
 
