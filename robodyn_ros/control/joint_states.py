@@ -14,6 +14,7 @@ from robodyn_ros.kernels.jointwise import row_slices
 # Old stamps that advance for this many seconds come from a restarted driver, not from a delay.
 _RESTART = 2.0
 _MOST_ROUTES = 32
+_NONE: frozenset[str] = frozenset()
 
 
 class JointStateMessage(NamedTuple):
@@ -83,26 +84,24 @@ class _Route:
 
     Attributes:
         joints: The names that the table has.
+        has_all: Whether those are all of its joints.
         has_repeats: Whether one of them comes twice.
-        stamps: Picks their stamps from a table.
         merge: Picks the new table from the old one, followed by the message's three lists, its
             stamp and its arrival.
     """
 
     def __init__(self, names: Sequence[str], joints: Sequence[str]) -> None:
         self.joints = frozenset(names).intersection(joints)
+        self.has_all = len(self.joints) == len(joints)
         self.has_repeats = sum(map(names.count, self.joints)) > len(self.joints)
         self.no_efforts = (math.nan,) * len(names)
         size = len(_Measured._fields) * len(joints)
         after_lists = size + 3 * len(names)
         sources = list(range(size))
-        stamps = []
         for index, name in enumerate(joints):
             if name in self.joints:
                 in_lists = range(size + names.index(name), after_lists, len(names))
                 sources[index :: len(joints)] = [*in_lists, after_lists, after_lists + 1]
-                stamps.append(_Measured._fields.index('stamp') * len(joints) + index)
-        self.stamps = picker(stamps)
         self.merge = picker(sources)
 
 
@@ -123,14 +122,14 @@ class StateTracker:
         self._routes: dict[tuple[str, ...], _Route] = {}
         # For each joint with a run of old but advancing stamps: the last one, and the run's start.
         self._old_runs: dict[str, tuple[int, float]] = {}
+        self._newest_stamp = 0
         # The table is replaced, and never changed in place.
         self._table: list[Any] = []
         self._store([_Measured(joint.home) for joint in joints])
         self._rows = rows = row_slices(_Measured._fields, len(joints))
         used = {name: slice(row.start, row.start + len(arm.names)) for name, row in rows.items()}
-        self._state_parts = itemgetter(
-            used['stamp'], used['arrival'], rows['position'], used['velocity'], used['effort']
-        )
+        self._times = itemgetter(used['stamp'], used['arrival'])
+        self._vectors = itemgetter(rows['position'], used['velocity'], used['effort'])
 
     def copy(self) -> 'StateTracker':
         """One that goes on by itself from here."""
@@ -164,7 +163,7 @@ class StateTracker:
             return False
         if (
             not (velocities and math.hypot(*positions, *velocities, *efforts) <= LARGEST)
-            or (stamp and stamp <= max(route.stamps(self._table)))
+            or (stamp and stamp <= self._newest_stamp)
             or route.has_repeats
             or self._old_runs
         ):
@@ -174,12 +173,18 @@ class StateTracker:
             route = self._routes.get(tuple(names)) or self._add_route(names)
         efforts = efforts or route.no_efforts
         merged = route.merge([*self._table, *positions, *velocities, *efforts, stamp, arrival])
-        self._table = list(merged)
-        if self._unseen:
-            self._unseen -= route.joints
+        table = self._table = list(merged)
+        if route.has_all:
+            self._newest_stamp = stamp
+            self._unseen = _NONE
+            self._waiting = self._used
+            self.state = ArmState(stamp, arrival, *self._vectors(table))
+            return True
+        self._newest_stamp = max(table[self._rows['stamp']])
+        self._unseen -= route.joints
         if not self._unseen:
-            stamps, arrivals, position, velocity, effort = self._state_parts(self._table)
-            self.state = ArmState(max(stamps), min(arrivals), position, velocity, effort)
+            stamps, arrivals = self._times(table)
+            self.state = ArmState(max(stamps), min(arrivals), *self._vectors(table))
         is_complete = self._waiting <= route.joints
         self._waiting = self._used if is_complete else self._waiting - route.joints
         return is_complete
@@ -262,6 +267,7 @@ class StateTracker:
     def forget_times(self) -> None:
         """After the clock jumped back."""
         self.expire()
+        self._newest_stamp = 0
         self._store([joint._replace(stamp=0) for joint in self._load().values()])
 
     def expire(self) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import contains, le
+from operator import contains, sub
 
 from robodyn_ros._util.arrays import LARGEST
 from robodyn_ros.control.arm import Arm
@@ -37,6 +37,7 @@ class _Sender:
     Attributes:
         used: The column and the name of each joint in use that its messages have.
         pick: Picks a value for every joint in use from a message's list. Some may be fillers.
+        noise: A step that any of its joints in use can make in no time, in rad or m.
         given: For every joint in use, 1.0 if that value is its own, and else 0.0.
     """
 
@@ -48,22 +49,21 @@ class _Sender:
         self.given = [1.0 if name in names else 0.0 for name in used]
         self._pick_used = picker([column for column, _ in self.used])
         self._defaults = [bounds[name].defaults for _, name in self.used]
-        self._noise = min((bounds[name].noise for _, name in self.used), default=0.0)
-        self.lower = [bounds[name].lower if name in bounds else -math.inf for name in names]
-        self.upper = [bounds[name].upper if name in bounds else math.inf for name in names]
+        self.noise = min((bounds[name].noise for _, name in self.used), default=0.0)
+        self._lower = [bounds[name].lower if name in bounds else -math.inf for name in names]
+        self._upper = [bounds[name].upper if name in bounds else math.inf for name in names]
         self.lateness = Lateness()
         self.is_held_up = False
 
-    def is_surely_reachable(self, last: JointStateMessage, message: JointStateMessage) -> bool:
-        """Whether `JumpCheck.judge` would pass the step from `last`, whatever else it knows.
+    def clearance(self, message: JointStateMessage) -> float:
+        """How far the joint that is nearest to its bounds is within them. Below zero: beyond."""
+        positions = message.position
+        gaps = (*map(sub, positions, self._lower), *map(sub, self._upper, positions))
+        return -math.inf if math.isnan(sum(positions)) else min(gaps, default=math.inf)
 
-        A step within noise is always in reach, unless it ends at the default pose.
-        """
-        positions = self._pick_used(message.position)
-        step = math.dist(positions, self._pick_used(last.position))
-        return step == 0.0 or (
-            step < self._noise and not all(map(contains, self._defaults, positions))
-        )
+    def is_at_defaults(self, message: JointStateMessage) -> bool:
+        """Whether its joints in use are where a publisher puts them that knows nothing."""
+        return all(map(contains, self._defaults, self._pick_used(message.position)))
 
     def sample(self, message: JointStateMessage, arrival: float) -> Sample:
         """The joints in use, as far as their positions are numbers."""
@@ -74,6 +74,22 @@ class _Sender:
             for column, name in self.used
             if abs(message.position[column]) <= LARGEST
         }
+
+
+@dataclass(slots=True)
+class _Passed:
+    """The last message that passed the jump check, while the arm's track has no rival.
+
+    Attributes:
+        room: Every joint is at least this far within its bounds, in rad or m.
+        followed_at: When the jump check was last told where the arm is.
+    """
+
+    sender: _Sender
+    message: JointStateMessage
+    arrival: float
+    room: float
+    followed_at: float
 
 
 class StateCheck:
@@ -120,9 +136,8 @@ class StateCheck:
     def _forget_track(self) -> None:
         self._jumps = JumpCheck(self._bounds, self._drop)
         self._senders: dict[tuple[str, ...], _Sender] = {}
-        # The last message that passed the jump check, while there is no rival to the arm's track.
-        self._previous: tuple[_Sender, JointStateMessage, float] | None = None
-        self._trusted_at = self._followed_at = self._out_of_range_at = -math.inf
+        self._passed: _Passed | None = None
+        self._trusted_at = self._out_of_range_at = -math.inf
 
     @property
     def is_undecided(self) -> bool:
@@ -156,11 +171,12 @@ class StateCheck:
         sender = self._senders.get(names) or self._add_sender(names)
         verdict = _REACHABLE
         checked: JointStateMessage | None = message
-        positions = message.position
-        if not (all(map(le, sender.lower, positions)) and all(map(le, positions, sender.upper))):
-            checked = self._within_range(message, arrival)
-        if checked and sender.used:
-            verdict = self._judge_pose(sender, message, arrival, is_strict)
+        if not self._passes_as_small_step(sender, message, arrival):
+            clearance = sender.clearance(message)
+            if not clearance >= 0.0:
+                checked = self._within_range(message, arrival)
+            if checked and sender.used:
+                verdict = self._judge_pose(sender, message, arrival, clearance, is_strict)
             if verdict in _UNBELIEVED:
                 self.distrust = self.distrust or self._jumps.cause
                 if self._is_second_publisher(sender, message, arrival, verdict):
@@ -178,6 +194,30 @@ class StateCheck:
             checked = self._with_sound_velocities(sender, checked, arrival, verdict)
         is_reported, is_trusted = self._merge(message, checked, arrival, lateness, timeout)
         return Intake(is_reported, is_trusted, verdict)
+
+    def _passes_as_small_step(
+        self, sender: _Sender, message: JointStateMessage, arrival: float
+    ) -> bool:
+        """Accept a pose that is sure to be in range and in reach, as nearly all are at 1 kHz.
+
+        A step that is shorter than the room left cannot pass a bound. And `JumpCheck.judge` passes
+        any step within noise, unless it ends at the default pose.
+        """
+        last = self._passed
+        if last is None or last.sender is not sender:
+            return False
+        step = math.dist(message.position, last.message.position)
+        if not (step < last.room and step < sender.noise):
+            return False
+        if step and sender.is_at_defaults(message):
+            return False
+        last.message = message
+        last.arrival = arrival
+        last.room -= step
+        if arrival - last.followed_at >= _POSE_PERIOD:
+            last.followed_at = arrival
+            self._jumps.accept(sender.sample(message, arrival))
+        return True
 
     def _merge(
         self,
@@ -224,30 +264,31 @@ class StateCheck:
                 if name in self._used:
                     self.distrust = cause
                     self._out_of_range_at = arrival
+                    if self._passed:  # The next pose must be judged with this in mind.
+                        self._passed.room = 0.0
                     return None
                 names[column] = ''
         return message._replace(names=names) if '' in names else message
 
     def _judge_pose(
-        self, sender: _Sender, message: JointStateMessage, arrival: float, is_strict: bool
+        self,
+        sender: _Sender,
+        message: JointStateMessage,
+        arrival: float,
+        clearance: float,
+        is_strict: bool,
     ) -> Verdict:
         # Beside a driver in the wrong unit, a publisher of defaults has no rival to show it up.
         is_driver_out_of_range = arrival - self._out_of_range_at < PERSISTENCE
         if is_driver_out_of_range and self._jumps.is_default(sender.sample(message, arrival)):
             return Verdict.STRAY
-        if self._previous:
-            last_sender, last, last_arrival = self._previous
-            # Nearly every message is so close to the one before that its verdict is known.
-            if sender is last_sender and sender.is_surely_reachable(last, message):
-                self._previous = sender, message, arrival
-                if arrival - self._followed_at >= _POSE_PERIOD:
-                    self._followed_at = arrival
-                    self._jumps.accept(sender.sample(message, arrival))
-                return _REACHABLE
-            self._jumps.accept(last_sender.sample(last, last_arrival))
+        if last := self._passed:
+            self._jumps.accept(last.sender.sample(last.message, last.arrival))
         verdict = self._jumps.judge(sender.sample(message, arrival), arrival, is_strict)
-        self._followed_at = arrival
-        self._previous = None if self._jumps.has_rival else (sender, message, arrival)
+        self._passed = None
+        if not self._jumps.has_rival:
+            room = 0.5 * clearance  # The other half is for rounding.
+            self._passed = _Passed(sender, message, arrival, room, followed_at=arrival)
         return verdict
 
     def _is_second_publisher(
