@@ -1,5 +1,6 @@
-"""Print a program as Python. The same text runs on floats, and on NumPy arrays for batches."""
+"""Print a program as Python. It runs on floats, and on NumPy arrays for batches."""
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -31,26 +32,33 @@ def compile_main(program: Program) -> tuple[PythonRoutine, PythonRoutine]:
     constants = {number: f'c[{index}]' for index, number in enumerate(program.setup.outputs)}
     routines = {f'routine{index}': routine for index, routine in enumerate(program.subroutines)}
     routines['main'] = program.main
-    source = '\n'.join(_print(name, program, body, constants) for name, body in routines.items())
-    return _load(source)
+
+    @functools.cache
+    def load(on_floats: bool) -> PythonRoutine:
+        texts = (_print(name, program, x, constants, on_floats) for name, x in routines.items())
+        return _load('\n'.join(texts), on_floats)
+
+    # Most programs never meet a batch.
+    return load(True), lambda *arguments: load(False)(*arguments)
 
 
 def compile_setup(program: Program) -> PythonRoutine:
     """Return the routine that maps (parameters, ()) to the constants, on floats."""
-    return _load(_print('main', program, program.setup, {}))[0]
+    return _load(_print('main', program, program.setup, {}, on_floats=True), on_floats=True)
 
 
-def _load(source: str) -> tuple[PythonRoutine, PythonRoutine]:
-    code = compile(source, '<kernel>', 'exec')
-    on_floats: dict[str, Any] = {name: row.on_floats for name, row in FUNCTIONS.items()}
-    on_arrays: dict[str, Any] = {name: row.on_arrays for name, row in FUNCTIONS.items()}
-    on_floats.update(strip=np.array, entry=np.ndarray.item, entries=np.ndarray.tolist)
-    on_arrays.update(strip=_strip_of_arrays, entry=operator.getitem, entries=list)
-    for namespace in (on_floats, on_arrays):
-        namespace |= {f'each_{name}': row.on_arrays for name, row in FUNCTIONS.items()}
-        namespace.update(nan=math.nan, inf=math.inf, repeat=_repeat, mirror=mirror)
-        exec(code, namespace)
-    return on_floats['main'], on_arrays['main']
+def _load(source: str, on_floats: bool) -> PythonRoutine:
+    namespace: dict[str, Any] = {f'each_{name}': row.on_arrays for name, row in FUNCTIONS.items()}
+    namespace.update(nan=math.nan, inf=math.inf, repeat=_repeat, mirror=mirror)
+    if on_floats:
+        namespace |= {name: row.on_floats for name, row in FUNCTIONS.items()}
+        namespace.update(strip=np.array, entry=np.ndarray.item, entries=np.ndarray.tolist)
+    else:
+        namespace |= {name: row.on_arrays for name, row in FUNCTIONS.items()}
+        namespace.update(strip=_strip_of_arrays, entry=operator.getitem, entries=list)
+    exec(compile(source, '<kernel>', 'exec'), namespace)
+    main: PythonRoutine = namespace['main']
+    return main
 
 
 def _strip_of_arrays(entries: list[Any]) -> Array:
@@ -65,9 +73,11 @@ def _repeat(routine: PythonRoutine, constants: Sequence[float], values: list[flo
     return values
 
 
-def _expression(node: Node, values: list[str], is_strip: bool) -> str:
+def _expression(node: Node, values: list[str], is_strip: bool, on_floats: bool) -> str:
     """Write one step, given the text of its operands."""
     name = node[0]
+    if name == 'select' and on_floats and not is_strip:  # This saves a call, and one branch.
+        return '{1} if {0} > 0.0 else {2}'.format(*values)
     if name in FUNCTIONS:
         return f'{"each_" if is_strip else ""}{name}({", ".join(values)})'
     if name in OPERATIONS:
@@ -75,7 +85,9 @@ def _expression(node: Node, values: list[str], is_strip: bool) -> str:
     return _OTHER_STEPS[name].format(node=node, values=', '.join(values))
 
 
-def _print(name: str, program: Program, routine: Routine, constants: dict[int, str]) -> str:
+def _print(
+    name: str, program: Program, routine: Routine, constants: dict[int, str], on_floats: bool
+) -> str:
     """Write a value that is used once into its user, and reuse the variables of the others.
 
     The first saves the interpreter's time, the second a batch's memory.
@@ -101,7 +113,7 @@ def _print(name: str, program: Program, routine: Routine, constants: dict[int, s
 
     def expression(number: int) -> str:
         values = [value(operand) for operand in operands(nodes[number])]
-        return _expression(nodes[number], values, is_strip=number in program.widths)
+        return _expression(nodes[number], values, number in program.widths, on_floats)
 
     lines = [f'def {name}(c, x):']
     for step in routine.steps:
