@@ -1,7 +1,6 @@
 #include "core/control_loop.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <stdexcept>
@@ -66,6 +65,7 @@ ControlLoop::ControlLoop(const Options& options)
       readings_(count_),
       reference_(count_),
       brake_(count_),
+      compliance_(count_),
       engagements_(count_),
       target_(count_),
       probe_(count_),
@@ -136,20 +136,11 @@ bool ControlLoop::offer_command(const std::vector<double>& efforts) {
 }
 
 bool ControlLoop::offer_heartbeat(std::string_view text) {
-  for (const auto& [word, request] : {std::pair{std::string_view("idle "), Request::kIdle},
-                                      {"command ", Request::kCommand},
-                                      {"stop ", Request::kStop},
-                                      {"float ", Request::kFloat}}) {
-    if (text.substr(0, word.size()) != word) continue;
-    Heartbeat heartbeat{request};
-    const char* const last = text.data() + text.size();
-    const auto [end, error] = std::from_chars(text.data() + word.size(), last, heartbeat.session);
-    if (error != std::errc{} || end != last) return false;
-    const std::lock_guard lock(offering_);
-    heartbeats_.post(heartbeat);
-    return true;
-  }
-  return false;
+  const std::optional<Heartbeat> heartbeat = Heartbeat::parse(text);
+  if (!heartbeat) return false;
+  const std::lock_guard lock(offering_);
+  heartbeats_.post(*heartbeat);
+  return true;
 }
 
 Status ControlLoop::status() {
@@ -227,8 +218,10 @@ bool ControlLoop::update(double elapsed, const Motion& measured, const Motion& r
   give_way();
   choose_mode();
   aim();
-  if (evaluate()) {
+  if (evaluate(step)) {
     programs_.current().remember(step);
+  } else if (status_.mode == Mode::kComplying) {
+    leave_compliance({Cause::kBadTorque});  // The last torque stays for this one cycle.
   } else {
     enter_fault({Cause::kBadTorque});
     aim();
@@ -264,7 +257,13 @@ void ControlLoop::listen(double elapsed) {
   if (heartbeats_.take()) {
     heartbeat_age_ = 0.0;
     status_.node = NodeLink::kAlive;
-    if (heartbeats_.current().session != status_.stopped_session) status_.stopped_session = 0;
+    const Heartbeat& heartbeat = heartbeats_.current();
+    if (heartbeat.session != status_.stopped_session) status_.stopped_session = 0;
+    // The node must learn that the compliance it still asks for is over.
+    if (heartbeat.request == Request::kComply && status_.mode != Mode::kComplying &&
+        heartbeat.session == compliance_.session()) {
+      status_.stopped_session = heartbeat.session;
+    }
   } else if (status_.node == NodeLink::kAlive) {
     heartbeat_age_ += elapsed;
     if (heartbeat_age_ > options_.heartbeat_timeout) status_.node = NodeLink::kLost;
@@ -278,7 +277,7 @@ bool ControlLoop::is_driven() const {
 /// A held joint that was dragged away, or is found elsewhere, is held there and does not spring
 /// back. The others keep their targets, and so the load that their PD terms carry.
 void ControlLoop::give_way() {
-  if (is_driven() || status_.mode == Mode::kFloating) return;
+  if (is_driven() || status_.mode == Mode::kFloating || status_.mode == Mode::kComplying) return;
   for (std::size_t i = 0; i < count_; ++i) {
     const JointLimits& joint = joints()[i];
     const double error = joint.difference(state()[i].position, brake_.target(i).position);
@@ -315,6 +314,8 @@ void ControlLoop::choose_mode() {
     hold({status_.cause, status_.joint});
   } else if (status_.mode == Mode::kFault) {
     status_.mode = Mode::kBraking;
+  } else if (status_.mode == Mode::kComplying || is_asked_to_comply()) {
+    comply();
   } else if (!is_driven()) {
     choose_while_held();
   } else if (const auto fault = reason_to_stop()) {
@@ -324,6 +325,34 @@ void ControlLoop::choose_mode() {
     hold({Cause::kNone});
     halt_ = reference_.halt();
   }
+}
+
+/// A session is taken up once. Whatever ends it, the arm is not let go of again unasked.
+bool ControlLoop::is_asked_to_comply() const {
+  const Heartbeat& heartbeat = heartbeats_.current();
+  const bool is_over =
+      status_.mode != Mode::kComplying && heartbeat.session == compliance_.session();
+  return status_.node == NodeLink::kAlive && !is_over &&
+         heartbeat.asks_for(programs_.current().compliant());
+}
+
+void ControlLoop::comply() {
+  const Heartbeat& heartbeat = heartbeats_.current();
+  if (!is_asked_to_comply()) {
+    const bool is_hit = heartbeat.request == Request::kStop;
+    const Cause cause = is_hit ? Cause::kCollision : Cause::kNone;
+    leave_compliance({status_.node == NodeLink::kAlive ? cause : Cause::kNodeLost});
+    return;
+  }
+  if (heartbeat.session != compliance_.session()) compliance_.begin(state(), heartbeat.session);
+  status_.mode = Mode::kComplying;
+  status_.cause = Cause::kNone;
+  if (const auto fault = speed_fault()) leave_compliance(*fault);
+}
+
+void ControlLoop::leave_compliance(Fault fault) {
+  hold(fault);
+  halt_ = Halt::kCancel;  // The preceding controller still holds the old pose.
 }
 
 void ControlLoop::choose_while_held() {
@@ -350,6 +379,7 @@ void ControlLoop::choose_while_held() {
 void ControlLoop::enter_fault(Fault fault) {
   const bool was_following = status_.mode == Mode::kFollowing;
   if (is_driven() || status_.mode == Mode::kFloating) hold(fault);
+  if (status_.mode == Mode::kComplying) leave_compliance(fault);
   if (was_following && fault.cause == Cause::kBadState) begin_braking(target_);
   status_.mode = Mode::kFault;
   status_.cause = fault.cause;
@@ -369,9 +399,9 @@ std::optional<ControlLoop::Fault> ControlLoop::reason_to_stop() const {
   const Request request = heartbeats_.current().request;
   // A collision that was never reset outlasts the node.
   if (request == Request::kStop) return Fault{Cause::kCollision};
-  for (std::size_t i = 0; i < count_; ++i) {
-    if (std::abs(state()[i].velocity) > joints()[i].speed) return Fault{Cause::kSpeed, i};
-  }
+  if (const auto fault = speed_fault()) return fault;
+  // Until the program with that law has come, the arm is held.
+  if (is_node_alive && request == Request::kComply) return Fault{Cause::kNone};
   if (!status_.is_chained) {
     if (is_node_alive && request == Request::kIdle) return Fault{Cause::kNone};
     if (command_age_ > options_.command_timeout) return Fault{Cause::kCommandTimeout};
@@ -382,6 +412,13 @@ std::optional<ControlLoop::Fault> ControlLoop::reason_to_stop() const {
   }
   if (!reference_.is_valid()) return Fault{Cause::kBadReference};
   return tracking_fault();
+}
+
+std::optional<ControlLoop::Fault> ControlLoop::speed_fault() const {
+  for (std::size_t i = 0; i < count_; ++i) {
+    if (std::abs(state()[i].velocity) > joints()[i].speed) return Fault{Cause::kSpeed, i};
+  }
+  return std::nullopt;
 }
 
 std::optional<ControlLoop::Fault> ControlLoop::tracking_fault() const {
@@ -482,7 +519,9 @@ JointMotion ControlLoop::target_of(std::size_t joint) const {
   // A lost joint seems to rest on its target, so it gets its feedforward and no PD term.
   if (status_.mode == Mode::kFloating || readings_.is_lost(joint))
     return {state.position, 0.0, 0.0};
-  if (status_.mode == Mode::kCommanded) return {state.position, state.velocity, 0.0};
+  if (status_.mode == Mode::kCommanded || status_.mode == Mode::kComplying) {
+    return {state.position, state.velocity, 0.0};
+  }
   JointMotion target = brake_.target(joint);
   if (status_.mode == Mode::kFollowing) {
     const Engagement& engagement = engagements_[joint];
@@ -499,20 +538,32 @@ JointMotion ControlLoop::target_of(std::size_t joint) const {
 }
 
 /// Update `law_`, unless the result is not finite. A new program starts from the old one's output.
-bool ControlLoop::evaluate() {
-  const bool is_floating = status_.mode == Mode::kFloating;
-  bool is_finite = programs_.current().evaluate(state(), target_, is_floating, new_law_);
+bool ControlLoop::evaluate(double step) {
+  bool is_finite = run_law(step);
   for (std::size_t i = 0; is_finite && i < count_; ++i) {
     law_[i] = plus(new_law_[i], offset_weight_, offsets_[i]);
   }
   if (programs_.take()) {
-    is_finite = programs_.current().evaluate(state(), target_, is_floating, new_law_);
+    if (status_.mode == Mode::kComplying) {
+      comply();  // The new program may lack the law.
+      aim();
+    }
+    is_finite = run_law(0.0);
     for (std::size_t i = 0; is_finite && i < count_; ++i) {
       offsets_[i] = plus(law_[i], -1.0, new_law_[i]);
     }
     offset_weight_ = is_finite ? 1.0 : 0.0;
   }
   return is_finite;
+}
+
+bool ControlLoop::run_law(double step) {
+  Program& program = programs_.current();
+  if (status_.mode != Mode::kComplying) {
+    return program.evaluate(state(), target_, status_.mode == Mode::kFloating, new_law_);
+  }
+  return compliance_.evaluate(program, heartbeats_.current(), state(), step, options_.period,
+                              new_law_);
 }
 
 /// Move each torque toward what the mode calls for, as far as `step` seconds allow.

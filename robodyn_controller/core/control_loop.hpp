@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/compliance.hpp"
+#include "core/heartbeat.hpp"
 #include "core/mailbox.hpp"
 #include "core/motion.hpp"
 #include "core/program.hpp"
@@ -61,8 +63,7 @@ class ControlLoop {
   void offer_fallback(bool exists) { has_fallback_ = exists; }
   /// Give an effort for each joint, in the hardware's unit. Returns whether it is usable.
   bool offer_command(const std::vector<double>& efforts);
-  /// Give the node's "idle", "command", "stop" or "float", a space, and its session.
-  /// Returns whether that is usable.
+  /// Give a text for `Heartbeat::parse`. Returns the same.
   bool offer_heartbeat(std::string_view text);
   Status status();
 
@@ -77,12 +78,6 @@ class ControlLoop {
   const std::vector<JointCommand>& commands() const { return commands_; }
 
  private:
-  enum class Request { kIdle, kCommand, kStop, kFloat };
-  struct Heartbeat {
-    Request request = Request::kIdle;
-    /// Changes each time that the node's commands are enabled.
-    std::uint64_t session = 0;
-  };
   struct Fault {
     Cause cause;
     std::size_t joint = 0;
@@ -104,11 +99,15 @@ class ControlLoop {
   void listen(double elapsed);
   void choose_mode();
   void choose_while_held();
+  bool is_asked_to_comply() const;
+  void comply();
+  void leave_compliance(Fault fault);
   void enter_fault(Fault fault);
   void give_way();
   void let_up();
   void aim();
   std::optional<Fault> reason_to_stop() const;
+  std::optional<Fault> speed_fault() const;
   std::optional<Fault> tracking_fault() const;
   bool can_engage() const;
   void engage();
@@ -116,7 +115,8 @@ class ControlLoop {
   void begin_braking(const Motion& from);
   JointMotion target_of(std::size_t joint) const;
   bool is_past_limit(std::size_t joint) const;
-  bool evaluate();
+  bool evaluate(double step);
+  bool run_law(double step);
   void guard(double step);
   void rest();
 
@@ -150,6 +150,7 @@ class ControlLoop {
   Readings readings_;
   Reference reference_;
   Brake brake_;
+  Compliance compliance_;
   std::vector<Engagement> engagements_;
   Motion target_;
   /// Room for `begin_braking` to try the law in.

@@ -9,9 +9,10 @@
 namespace robodyn_controller {
 namespace {
 
-using Operation = Program::Operation;
+using Operation = Routine::Operation;
 
 constexpr std::uint32_t kVersion = 1;
+constexpr std::size_t kAny = std::numeric_limits<std::uint32_t>::max();
 constexpr std::size_t kMostJoints = 256;
 // At a few nanoseconds a step, more would not fit in a control cycle.
 constexpr std::size_t kMostSteps = 200'000;
@@ -116,51 +117,44 @@ JointLimits read_joint(Reader& reader) {
   return joint;
 }
 
-Program::Step read_step(Reader& reader, std::size_t filled) {
+Routine::Step read_step(Reader& reader, std::size_t filled) {
   const std::string_view name = reader.word();
   const auto* spelling = std::find_if(kSpellings.begin(), kSpellings.end(),
                                       [&](const Spelling& known) { return known.name == name; });
   reader.require(spelling != kSpellings.end(), "the operation is unknown to this version");
-  Program::Step step{spelling->operation, reader.slot(filled), 0, 0};
+  Routine::Step step{spelling->operation, reader.slot(filled), 0, 0};
   if (spelling->arity > 1) step.second = reader.slot(filled);
   if (spelling->arity > 2) step.third = reader.slot(filled);
   return step;
 }
 
-double apply(const Program::Step& step, const double* slots) {
-  const double x = slots[step.first];
-  const double y = slots[step.second];
-  switch (step.operation) {
-    case Operation::kAdd:
-      return x + y;
-    case Operation::kSubtract:
-      return x - y;
-    case Operation::kMultiply:
-      return x * y;
-    case Operation::kDivide:
-      return x / y;
-    case Operation::kNegate:
-      return -x;
-    case Operation::kSin:
-      return std::sin(x);
-    case Operation::kCos:
-      return std::cos(x);
-    case Operation::kTanh:
-      return std::tanh(x);
-    case Operation::kSqrt:
-      return std::sqrt(x);
-    case Operation::kExp:
-      return std::exp(x);
-    case Operation::kLog:
-      return std::log(x);
-    case Operation::kReciprocal:
-      return std::abs(x) > std::abs(y) ? 1.0 / x : std::numeric_limits<double>::quiet_NaN();
-    case Operation::kMinimum:
-      return y < x ? y : x;
-    case Operation::kSelect:
-      return x > 0.0 ? y : slots[step.third];
+Routine read_routine(Reader& reader, std::size_t inputs, std::size_t outputs) {
+  Routine routine;
+  routine.slots.resize(inputs);
+  for (std::size_t left = reader.entry("constants", kMostSteps); left > 0; --left) {
+    routine.slots.push_back(reader.number<double>());
+    reader.require(std::isfinite(routine.slots.back()), "a constant is not finite");
   }
-  return std::numeric_limits<double>::quiet_NaN();
+  for (std::size_t left = reader.entry("steps", kMostSteps); left > 0; --left) {
+    routine.steps.push_back(read_step(reader, routine.slots.size()));
+    routine.slots.push_back(0.0);
+  }
+  reader.require(reader.entry("outputs", kAny) == outputs, "the outputs do not fit the joints");
+  routine.output_slots.resize(outputs);
+  for (std::uint32_t& slot : routine.output_slots) slot = reader.slot(routine.slots.size());
+  return routine;
+}
+
+CompliantLaw read_compliant_law(Reader& reader, std::size_t count) {
+  CompliantLaw law;
+  reader.word();
+  law.name = reader.word();
+  law.request_size = reader.entry("request", CompliantLaw::kMostRequest);
+  law.memory_size = reader.entry("memory", CompliantLaw::kMostMemory);
+  // q and v, the cycle's length and the period; then the feedforward and the feedback.
+  const std::size_t inputs = 2 * count + 2 + law.request_size + law.memory_size;
+  law.routine = read_routine(reader, inputs, 2 * count + law.memory_size);
+  return law;
 }
 
 }  // namespace
@@ -179,7 +173,6 @@ std::uint32_t crc32(std::string_view bytes) {
 }
 
 Program Program::parse(std::string_view text) {
-  constexpr std::size_t kAny = std::numeric_limits<std::uint32_t>::max();
   Program program;
   Reader reader(text);
   reader.require(text.size() <= kMostBytes, "the text is too long");
@@ -193,23 +186,13 @@ Program Program::parse(std::string_view text) {
   reader.require(count > 0, "there is no joint");
   for (JointLimits& joint : program.joints_) joint = read_joint(reader);
 
-  program.slots_.resize(kInputsPerJoint * count + 1);
+  std::size_t inputs = kInputsPerJoint * count + 1;
   if (reader.is_at("memory ")) {
     program.memory_size_ = reader.entry("memory", kMostSteps);
-    program.slots_.resize(program.slots_.size() + 1 + program.memory_size_);
+    inputs += 1 + program.memory_size_;
   }
-  for (std::size_t left = reader.entry("constants", kMostSteps); left > 0; --left) {
-    program.slots_.push_back(reader.number<double>());
-    reader.require(std::isfinite(program.slots_.back()), "a constant is not finite");
-  }
-  for (std::size_t left = reader.entry("steps", kMostSteps); left > 0; --left) {
-    program.steps_.push_back(read_step(reader, program.slots_.size()));
-    program.slots_.push_back(0.0);
-  }
-  program.output_slots_.resize(kOutputsPerJoint * count + program.memory_size_);
-  reader.require(reader.entry("outputs", kAny) == program.output_slots_.size(),
-                 "the outputs do not fit the joints");
-  for (std::uint32_t& slot : program.output_slots_) slot = reader.slot(program.slots_.size());
+  program.tracking_ = read_routine(reader, inputs, kOutputsPerJoint * count + program.memory_size_);
+  if (reader.is_at("law ")) program.compliant_ = read_compliant_law(reader, count);
 
   program.checksum_ = crc32(text.substr(0, text.rfind("checksum ")));
   reader.require(reader.entry("checksum", kAny) == program.checksum_,
@@ -227,7 +210,7 @@ Program Program::parse(std::string_view text) {
 bool Program::evaluate(const Motion& measured, const Motion& target, bool is_floating,
                        std::vector<LawOutput>& outputs) {
   const std::size_t count = joints_.size();
-  double* const slots = slots_.data();
+  double* const slots = tracking_.slots.data();
   for (std::size_t i = 0; i < count; ++i) {
     slots[i] = measured[i].position;
     slots[count + i] = measured[i].velocity;
@@ -237,31 +220,27 @@ bool Program::evaluate(const Motion& measured, const Motion& target, bool is_flo
   }
   slots[kInputsPerJoint * count] = is_floating ? 1.0 : 0.0;
 
-  double* result = slots + (slots_.size() - steps_.size());
-  for (const Step& step : steps_) *result++ = apply(step, slots);
-
+  const bool is_finite = tracking_.run();
   for (std::size_t i = 0; i < count; ++i) {
-    const auto output = [&](std::size_t row) { return slots[output_slots_[row * count + i]]; };
+    const auto output = [&](std::size_t row) { return tracking_.output(row * count + i); };
     outputs[i] = {output(0), output(1), output(2), output(3)};
   }
-  // The margin keeps sums of these results finite too.
-  return std::all_of(output_slots_.begin(), output_slots_.end(),
-                     [&](std::uint32_t slot) { return std::abs(slots[slot]) < 1e100; });
+  return is_finite;
 }
 
 void Program::remember(double step) {
   if (memory_size_ == 0) return;
   const std::size_t step_slot = kInputsPerJoint * joints_.size() + 1;
-  const std::size_t first_output = output_slots_.size() - memory_size_;
-  slots_[step_slot] = step;
+  const std::size_t first_output = tracking_.output_slots.size() - memory_size_;
+  tracking_.slots[step_slot] = step;
   for (std::size_t i = 0; i < memory_size_; ++i) {
-    slots_[step_slot + 1 + i] = slots_[output_slots_[first_output + i]];
+    tracking_.slots[step_slot + 1 + i] = tracking_.output(first_output + i);
   }
 }
 
 void Program::forget() {
   if (memory_size_ == 0) return;
-  std::fill_n(slots_.data() + kInputsPerJoint * joints_.size() + 1, 1 + memory_size_, 0.0);
+  std::fill_n(tracking_.slots.data() + kInputsPerJoint * joints_.size() + 1, 1 + memory_size_, 0.0);
 }
 
 }  // namespace robodyn_controller

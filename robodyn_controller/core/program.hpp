@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/motion.hpp"
+#include "core/routine.hpp"
 
 namespace robodyn_controller {
 
@@ -45,10 +46,20 @@ struct LawOutput {
   double kd = 0.0;
 };
 
-/// A control law that was traced in Python, with its joints' guards.
+/// A law under which the arm gives way, as robodyn_ros/codegen/compliant.py describes it.
+struct CompliantLaw {
+  static constexpr std::size_t kMostRequest = 32;
+  static constexpr std::size_t kMostMemory = 2048;
+
+  /// Empty if the program has no such law.
+  std::string name;
+  std::size_t request_size = 0;
+  std::size_t memory_size = 0;
+  Routine routine;
+};
+
+/// The control laws that were traced in Python, with their joints' guards.
 ///
-/// The law is a list of steps on an array of slots: the inputs, the constants, and then one slot
-/// for each step's result. A step reads only earlier slots, so there is no loop and no branch.
 /// robodyn_ros/codegen/controller_program.py writes the text, and describes it.
 class Program {
  public:
@@ -57,7 +68,7 @@ class Program {
   /// Read and check a whole program. Throws ProgramError.
   static Program parse(std::string_view text);
 
-  /// Run the law without allocating, and return whether all of its results are finite.
+  /// Run the tracking law without allocating, and return whether all of its results are finite.
   /// Each argument has an entry for each joint.
   bool evaluate(const Motion& measured, const Motion& target, bool is_floating,
                 std::vector<LawOutput>& outputs);
@@ -68,6 +79,8 @@ class Program {
   /// Clear the memory, as it is after `parse`.
   void forget();
 
+  CompliantLaw& compliant() { return compliant_; }
+  const CompliantLaw& compliant() const { return compliant_; }
   /// Empty until a program has been parsed.
   const std::vector<JointLimits>& joints() const { return joints_; }
   /// Whether the feedforward holds the arm's weight.
@@ -77,37 +90,10 @@ class Program {
   /// The text's checksum, by which the node knows its own program.
   std::uint32_t checksum() const { return checksum_; }
 
-  /// The rows of robodyn_ros/kernels/operations.py.
-  enum class Operation : std::uint32_t {
-    kAdd,
-    kSubtract,
-    kMultiply,
-    kDivide,
-    kNegate,
-    kSin,
-    kCos,
-    kTanh,
-    kSqrt,
-    kExp,
-    kLog,
-    kReciprocal,
-    kMinimum,
-    kSelect,
-  };
-
-  /// One operation, and the slots of its operands. Those that it does not take are zero.
-  struct Step {
-    Operation operation;
-    std::uint32_t first;
-    std::uint32_t second;
-    std::uint32_t third;
-  };
-
  private:
   std::vector<JointLimits> joints_;
-  std::vector<Step> steps_;
-  std::vector<double> slots_;
-  std::vector<std::uint32_t> output_slots_;
+  Routine tracking_;
+  CompliantLaw compliant_;
   std::size_t memory_size_ = 0;
   bool has_gravity_ = false;
   bool is_zero_safe_ = false;

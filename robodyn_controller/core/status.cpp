@@ -35,7 +35,7 @@ std::string describe_cause(Cause cause, const std::string& joint) {
 
 const char* name_of(Mode mode) {
   constexpr std::array kNames{"inactive", "following", "commanded", "braking",
-                              "holding",  "floating",  "fault"};
+                              "holding",  "floating",  "complying", "fault"};
   return kNames.at(static_cast<std::size_t>(mode));
 }
 

@@ -15,7 +15,8 @@ enum class Mode {
   kBraking,
   kHolding,
   kFloating,
-  kFault,  ///< the safe output
+  kComplying,  ///< under a compliant law, such as hand-guiding
+  kFault,      ///< the safe output
 };
 
 /// Why the arm is not being driven.

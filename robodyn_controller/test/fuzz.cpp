@@ -50,6 +50,7 @@ void run(const std::string& text, const Program& program, std::mt19937& random) 
   if (loop.start(true, motion, 0.0) != nullptr) return;
   std::normal_distribution<double> noise(0.0, 0.1);
   for (int cycle = 0; cycle < 4; ++cycle) {
+    if (cycle == 2) loop.offer_heartbeat("law guide 1");
     if (cycle < 3) {
       loop.update(0.001, motion, motion);
     } else {

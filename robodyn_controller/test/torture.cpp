@@ -24,7 +24,8 @@ thread_local long heap_calls = 0;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr std::array kWild{
     std::numeric_limits<double>::quiet_NaN(), kInfinity, -kInfinity, 1e300, -1e9, 50.0, 0.7, 0.0};
-constexpr std::array kHeartbeats{"command 1", "command 2", "command 3", "float 3", "idle 3", "?"};
+constexpr std::array kHeartbeats{"command 1", "command 2",   "command 3",   "float 3", "idle 3",
+                                 "stop 3",    "law guide 4", "law guide 5", "?"};
 
 /// The other thread keeps step with the cycles, so that a busy machine reaches the same modes.
 struct Progress {

@@ -10,6 +10,8 @@ The same text goes into a file and onto a topic. robodyn_controller/core/program
     constants 130       then one number a line
     steps 412           then one a line: an operation, and the slots of its operands
     outputs 8           then the slots of the feedforward, the feedback, kp and kd
+    law guide           only with a compliant law: then `request` and `memory` with their lengths,
+                        and its own constants, steps and outputs, as `CompliantLaw` describes them
     checksum 40311762   the CRC-32 of all that comes before this line
 
 The first slots are the inputs: q, v, q*, v* and a* for every joint, and whether the arm floats.
@@ -23,11 +25,12 @@ from collections.abc import Sequence
 from operator import sub
 from typing import NamedTuple
 
+from robodyn_ros.codegen.compliant import CompliantLaw
 from robodyn_ros.dynamics.control_law import TermWeights, tracking_law
 from robodyn_ros.dynamics.mechanism import Mechanism, pack, parameter_count
 from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.errors import ArgumentError
-from robodyn_ros.kernels.flat import FlatProgram, flatten
+from robodyn_ros.kernels.flat import flatten
 from robodyn_ros.kernels.kernel import Kernel
 from robodyn_ros.kernels.program import trace
 from robodyn_ros.model.model import Model
@@ -96,6 +99,7 @@ def controller_program(
     gains: LawGains,
     guards: Sequence[JointGuards],
     is_zero_safe: bool,
+    compliant: CompliantLaw | None = None,
 ) -> str:
     """Trace the control law for a model, and print it.
 
@@ -105,29 +109,44 @@ def controller_program(
         gains: In the order of the model's joints.
         guards: In the same order.
         is_zero_safe: Whether the safe output is zero, and not the feedforward at rest.
+        compliant: A second law for the same model, which runs when a heartbeat names it.
 
     Raises:
         ArgumentError: A joint's name has a line break.
     """
-    kernel, flat = _traced(model.tree, shape)
+    kernel = _traced(model.tree, shape)
     parameters = [*pack(model), *gains.kp, *gains.kd, *gains.float_damping, gains.friction_scale]
-    constants = [*flat.literals, *kernel.constants(parameters).tolist()]
     lines = [
         'robodyn_program 1',
         f'has_gravity {"gravity" in shape.terms:d}',
         f'safe_output_is_zero {is_zero_safe:d}',
         *_section('joints', [_joint_line(joint) for joint in guards]),
         *([f'memory {model.tree.memory_size}'] if model.tree.memory_size else []),
-        *_section('constants', constants),
-        *_section('steps', [' '.join([name, *map(str, slots)]) for name, slots in flat.steps]),
-        *_section('outputs', flat.outputs),
+        *_routine(kernel, parameters),
     ]
+    if compliant:
+        lines += [f'law {compliant.name}', f'request {compliant.kernel.program.inputs["request"]}']
+        lines += [f'memory {compliant.memory_size}']
+        lines += _routine(compliant.kernel, compliant.parameters)
     return with_checksum('\n'.join(lines) + '\n')
 
 
 def with_checksum(body: str) -> str:
     """Append the last line to all the other lines of a program."""
     return f'{body}checksum {zlib.crc32(body.encode())}\n'
+
+
+def _routine(kernel: Kernel, parameters: Sequence[float]) -> list[str]:
+    literals, steps = _flat_text(kernel)
+    return [*_section('constants', [*literals, *kernel.constants(parameters).tolist()]), steps]
+
+
+@functools.lru_cache(maxsize=8)
+def _flat_text(kernel: Kernel) -> tuple[list[float], str]:
+    """What no parameter changes: the literals, and the sections of the steps and the outputs."""
+    flat = flatten(kernel.program)
+    steps = [' '.join([name, *map(str, slots)]) for name, slots in flat.steps]
+    return flat.literals, '\n'.join([*_section('steps', steps), *_section('outputs', flat.outputs)])
 
 
 def _section(keyword: str, rows: Sequence[object]) -> list[str]:
@@ -142,7 +161,7 @@ def _joint_line(joint: JointGuards) -> str:
 
 
 @functools.lru_cache(maxsize=4)
-def _traced(tree: Tree, shape: LawShape) -> tuple[Kernel, FlatProgram]:
+def _traced(tree: Tree, shape: LawShape) -> Kernel:
     count = parameter_count(tree)
     nv = tree.nv
 
@@ -170,4 +189,4 @@ def _traced(tree: Tree, shape: LawShape) -> tuple[Kernel, FlatProgram]:
     if tree.memory_size:
         inputs['history'] = 1 + tree.memory_size
     program = trace(function, count + 3 * nv + 1, inputs, (4 * nv + tree.memory_size,))
-    return Kernel(program), flatten(program)
+    return Kernel(program)

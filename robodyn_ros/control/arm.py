@@ -54,6 +54,8 @@ class Arm:
         self.kp = self._per_joint('commands.kp')
         self.kd = self._per_joint('commands.kd')
         self.float_damping = self._per_joint('collision.damping')
+        self.compliant_speeds = self._per_joint('compliance.max_speeds')
+        self.posture = self._per_joint('compliance.posture')
         self.start_tolerance = self._per_joint('trajectory.start_tolerance')
         self.approach_speed = self._per_joint('trajectory.approach_speed')
         self.max_tracking_error = self._per_joint('commands.max_tracking_error')
@@ -136,6 +138,13 @@ class Arm:
         for index in self._continuous:
             difference[index] = math.remainder(difference[index], math.tau)
         return difference
+
+    def continued(self, q: Vector, last: Vector) -> Vector:
+        """`q` with each continuous joint within half a turn of `last`, unless that is empty."""
+        if not (last and self._continuous):
+            return q
+        moved = self.difference(q, last)
+        return [last[i] + moved[i] if i in self._continuous else x for i, x in enumerate(q)]
 
     def unwrap(self, positions: Array) -> Array:
         """Make continuous joints take the short way from each row of `positions` to the next."""

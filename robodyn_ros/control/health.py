@@ -109,12 +109,14 @@ class Health:
         saturated = self._growth('saturated', commander.saturated_ticks)
         discarded = self._growth('discarded', supervisor.discards)
         unfed = self._growth('without feedback', commander.ticks_without_feedback)
+        warning = supervisor.mode.warning(pipeline.arm)
         blocked = commander.blocked if commander.phase is Phase.WAITING else None
         for applies, level, message in (
             (failure, Level.ERROR, failure),
             (blocked, Level.ERROR, f'blocked: {blocked}'),
             (commander.phase is Phase.STALE, Level.ERROR, commander.phase.value),
             (discarded, Level.WARN, f'reference discarded: {supervisor.last_cause}'),
+            (warning, Level.WARN, warning),
             (saturated, Level.WARN, 'saturated at an effort limit'),
             (unfed, Level.WARN, 'states came too slowly for the PD term'),
         ):

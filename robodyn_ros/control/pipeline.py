@@ -233,7 +233,23 @@ class Pipeline:
     def start(self, make_mode: Callable[[Arm, ArmState], Mode]) -> None:
         """Start any mode, from the fresh state. Raises ArgumentError if that cannot be now."""
         self._require_open(self.arm.settings.source)
-        self.supervisor.start(make_mode(self.arm, self._state_to_start_from()))
+        mode = make_mode(self.arm, self._state_to_start_from())
+        if mode.expects_contact:
+            self.reaction.allow_touch(self.now)
+        self.supervisor.start(mode)
+
+    def stop(self, cause: str) -> None:
+        """End the mode, whichever it is. The arm is braked, and held where it comes to rest."""
+        if state := self._controlled_state():
+            self.supervisor.start(Stop(self.arm, state, self.now), cause)
+        else:
+            self.supervisor.end(cause)
+
+    def hand_over(self) -> None:
+        """A controller has taken the arm, from the node's commands and from a compliant mode."""
+        self.commander.hand_over()
+        if self.supervisor.mode.expects_contact:
+            self.supervisor.abort('the controller took the arm over')
 
     def _require_open(self, source: sources.ReferenceSource) -> None:
         settings = self.arm.settings
@@ -266,6 +282,8 @@ class Pipeline:
         """Stop or float for as long as a collision calls for it."""
         reaction = self.reaction
         mode = self.supervisor.mode
+        if mode.expects_contact:
+            reaction.allow_touch(self.now)
         reaction.update(self.arm, self.watch.monitor, self.now)
         if not reaction.kind:
             if isinstance(mode, Float):
@@ -325,6 +343,7 @@ class Pipeline:
             self._begin(trusted)
         self._react()
         commanded = trusted if self.commander.is_active else None
+        self.supervisor.mode.observe(arm, commanded or state, self.now)
         reference = self.supervisor.reference(arm, commanded, self.now)
         mode = self.supervisor.mode
         law = mode.torque(arm, state, reference, elapsed)

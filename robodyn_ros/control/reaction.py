@@ -9,6 +9,8 @@ from robodyn_ros.estimation.collision import CollisionMonitor, State
 
 LONGEST_WINDOW = 30.0
 """The most seconds for which a contact can be expected with one request."""
+# After a mode that expects contact, a hand or a workpiece has this many seconds to let go.
+_GRACE = 1.0
 # A floating arm is taken to run away once its tool is about to have risen or sunk this far, in m,
 _RUNAWAY_HEIGHT = 0.04
 _LOOK_AHEAD = 0.15  # within these seconds, which is what stopping and sagging come to.
@@ -28,7 +30,7 @@ class Reaction:
         self.kind = ''
         self.refusal = ''
         self._is_latched = False
-        self._window = (math.inf, -math.inf)
+        self._window = self._touch = (math.inf, -math.inf)
         self._floating: _Floating | None = None
 
     def expect(self, now: float, duration: float) -> None:
@@ -43,10 +45,14 @@ class Reaction:
             )
         self._window = (now, now + duration)
 
+    def allow_touch(self, now: float) -> None:
+        """Call it at each tick of a mode that expects contact."""
+        self._touch = (now, now + _GRACE)
+
     def expected_for(self, now: float) -> float:
         """The seconds that are left of the window. A clock that jumps back is outside it."""
-        opened, closes = self._window
-        return closes - now if opened <= now < closes else 0.0
+        windows = (self._window, self._touch)
+        return max(end - now if start <= now < end else 0.0 for start, end in windows)
 
     def update(self, arm: Arm, monitor: CollisionMonitor, now: float) -> None:
         """Follow the monitor's latch and the parameter `collision.reaction`."""

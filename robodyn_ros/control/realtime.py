@@ -16,6 +16,8 @@ from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.commander import Phase
 from robodyn_ros.control.gains import holding_gains
 from robodyn_ros.control.health import Level, Status
+from robodyn_ros.control.modes.compliant import Compliant, law_for
+from robodyn_ros.control.modes.mode import Mode
 from robodyn_ros.errors import ArgumentError, listing
 from robodyn_ros.model.model import Model
 
@@ -33,30 +35,36 @@ class Heartbeat:
     """Tells the controller that the loop runs, and what it wants of the arm.
 
     Attributes:
-        session: A new number each time that commands are enabled. The controller refuses the
-            commands of a session in which it had to take the arm over.
+        session: A new number each time that commands are enabled, or a compliant mode starts. The
+            controller refuses the requests of a session in which it had to take the arm over.
     """
 
     def __init__(self) -> None:
         self.session = 0
         self._was_enabled = False
+        self._compliant: Compliant | None = None
         self._text = ''
         self._sent_at = -math.inf
 
-    def next(self, phase: Phase, reaction: str, now: float) -> str | None:
+    def next(self, phase: Phase, reaction: str, mode: Mode | None, now: float) -> str | None:
         """The text to send, if one is due. A change is due at once.
 
         Args:
             phase: Of the node's commands.
             reaction: 'stop' or 'float' after a collision, and else empty.
+            mode: What the node is doing with the arm. The controller runs a compliant one itself.
             now: In real seconds.
         """
         is_enabled = phase not in (Phase.DISABLED, Phase.STOPPING)
-        if is_enabled and not self._was_enabled:
+        compliant = mode if isinstance(mode, Compliant) and not reaction else None
+        if (is_enabled and not self._was_enabled) or compliant not in (None, self._compliant):
             self.session = time.time_ns()  # Not a count, which a restarted node would repeat.
         self._was_enabled = is_enabled
+        self._compliant = compliant
         request = 'command' if phase is Phase.ACTIVE else 'idle'
         text = f'{reaction or request} {self.session}'
+        if compliant:
+            text = ' '.join(['law', compliant.law, *map(str, (self.session, *compliant.request))])
         if text == self._text and now - self._sent_at < _HEARTBEAT_PERIOD:
             return None
         self._text = text
@@ -144,12 +152,13 @@ class ControllerView:
         return self._report
 
 
-def program_for(arm: Arm, model: Model) -> str:
+def program_for(arm: Arm, model: Model, compliant: str = '') -> str:
     """Write the controller's program for the node's model and settings.
 
     Args:
         arm: Gives the terms, the gains and the guards.
         model: The joints in use alone, with any others held where they are.
+        compliant: The name of a compliant law that it must hold too, if any.
 
     Raises:
         ArgumentError: The settings do not allow commands.
@@ -174,7 +183,8 @@ def program_for(arm: Arm, model: Model) -> str:
     ]
     shape = LawShape(frozenset(settings.terms), at_target=settings.evaluate_at == 'reference')
     is_zero_safe = settings.commands_stale_policy == 'zero'
-    return controller_program(model, shape, _gains(arm), guards, is_zero_safe)
+    law = law_for(compliant, arm, model) if compliant else None
+    return controller_program(model, shape, _gains(arm), guards, is_zero_safe, law)
 
 
 def program_warnings(arm: Arm) -> list[str]:

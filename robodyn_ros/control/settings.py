@@ -14,7 +14,7 @@ from robodyn_ros.robot.terms import TERMS
 Numbers = tuple[float, ...]
 Texts = tuple[str, ...]
 Changes = Literal['any time', 'while disabled', 'at start']
-_GROUPS = ('commands', 'trajectory', 'collision')
+_GROUPS = ('commands', 'trajectory', 'collision', 'compliance')
 
 
 @dataclass(frozen=True)
@@ -175,6 +175,21 @@ class Settings:
         'text', '', 'The link of ~/external_wrench. Empty: the tool.')
     collision_max_kinetic_energy: float = _setting(
         'number', 0.0, 'More joules than this raise a diagnostic. Zero: no limit.')
+    compliance_max_speeds: Numbers = _setting(
+        'numbers', (1.0,), 'Of the joints, in rad/s or m/s, while guided and under impedance.',
+        bounds=(1e-3, 1e3))
+    compliance_stiffness: Numbers = _setting(
+        'numbers', (500.0,) * 3 + (30.0,) * 3,
+        "Along and about the target's x, y and z, N/m and N·m/rad.", bounds=(0.0, 1e6), length=6)
+    compliance_damping: Numbers = _setting(
+        'numbers', (0.0,) * 6, 'Likewise, N·s/m and N·m·s/rad. Zero: by the inertia.',
+        bounds=(0.0, 1e6), length=6)
+    compliance_max_error: Numbers = _setting(
+        'numbers', (0.1, 0.5), 'Beyond these m and rad on an axis, its spring pulls no harder.',
+        bounds=(1e-3, 2.0), length=2)
+    compliance_posture: Numbers = _setting(
+        'numbers', (), 'Where the joints go, as far as the tool allows. Empty: where they began.',
+        bounds=(-1e3, 1e3))
 
     given: frozenset[str] = frozenset()
     """The parameters that were set, as opposed to left at their defaults."""

@@ -35,7 +35,8 @@ class Supervisor:
         if self.mode is not self._idle:
             self.mode.ending = cause or f'{mode.name} took over'
             self.last_ending = f'{self.mode.name}: {self.mode.ending}'
-        mode.memory = self.mode.memory if mode.law == self.mode.law else ()
+        if mode.law == self.mode.law:
+            mode.memory = self.mode.memory
         self.mode = mode
 
     def end(self, cause: str) -> None:
@@ -44,7 +45,8 @@ class Supervisor:
 
     def abort(self, cause: str, successor: Mode | None = None) -> None:
         """Go idle after a fault, or on to `successor`. A lost reference is counted and logged."""
-        if self.mode is not self._idle and not self.mode.refusal:
+        is_reaction = self.mode.refusal and not self.mode.expects_contact
+        if self.mode is not self._idle and not is_reaction:
             self.discards += 1
             self.last_cause = cause
             self._reporter.log('warning', f'the reference is discarded: {cause}')
@@ -92,10 +94,9 @@ class Supervisor:
         if cause := self.mode.why_finished(arm, now):
             successor = self.mode.successor(arm, state, now) if state else None
             self.start(successor or self._idle, cause)
-        if state is None:
-            return self.mode.reference(now)
-        self.mode.observe(arm, state, now)
         reference = self.mode.reference(now)
+        if state is None:
+            return reference
         if cause := self.mode.why_unsafe(arm, state, reference):
             self.abort(cause, self.mode.successor(arm, state, now))
             reference = self.mode.reference(now)

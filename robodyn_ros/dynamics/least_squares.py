@@ -34,12 +34,25 @@ def damped_least_squares(
 
 
 def _solve_gram(vectors: Sequence[Scalars], right: list[Scalar], damping: Scalar) -> list[Scalar]:
-    """Solve (G + λ I) x = right in place, where G holds the vectors' products, by elimination."""
-    size = len(vectors)
-    lower = [[dot(vectors[i], vectors[j]) for j in range(i + 1)] for i in range(size)]
+    """Solve (G + λ I) x = right, where G holds the vectors' products."""
+    lower = [[dot(a, b) for b in vectors[: i + 1]] for i, a in enumerate(vectors)]
+    return solve_positive(lower, [damping] * len(vectors), right)
+
+
+def solve_positive(matrix: Sequence[Scalars], added: Scalars, right: Scalars) -> list[Scalar]:
+    """Solve (A + diag(added)) x = right, by elimination.
+
+    Args:
+        matrix: A, symmetric and positive semidefinite, by rows. Only its lower triangle is read.
+        added: A number above zero for each row.
+        right: As long as a row.
+    """
+    size = len(right)
+    lower = [list(row[: i + 1]) for i, row in enumerate(matrix)]
+    right = list(right)
     for k in range(size):
         # At a singularity, rounding could otherwise take the pivot to zero or below.
-        inverse_pivot = 1.0 / maximum(lower[k][k] + damping, damping)
+        inverse_pivot = 1.0 / maximum(lower[k][k] + added[k], added[k])
         for i in reversed(range(k + 1, size)):
             factor = lower[i][k] * inverse_pivot
             for j in range(k + 1, i + 1):

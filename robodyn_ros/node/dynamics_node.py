@@ -15,6 +15,7 @@ from robodyn_ros.control.pipeline import Pipeline
 from robodyn_ros.control.queries import Snapshot
 from robodyn_ros.control.reporter import Reporter
 from robodyn_ros.node import parameters
+from robodyn_ros.node.compliance import ComplianceInterface
 from robodyn_ros.node.configurator import Configurator
 from robodyn_ros.node.controller_link import Fallback, JointCheck
 from robodyn_ros.node.controller_stop import ControllerStopLink
@@ -75,6 +76,7 @@ class DynamicsNode:
         self._services = ComputingServices(node, lambda: self._loop.between_ticks(Snapshot.of))
         self._weighing = WeighingService(node, self._loop, self._configurator)
         offer_triggers(node, self._loop)
+        self._compliance = ComplianceInterface(node, self._loop, self._realtime)
         self._health = Health()
         self._diagnostics = Diagnostics(node)
         # Real time, so that these go on while a simulation is paused.
@@ -124,7 +126,7 @@ class DynamicsNode:
 
     def _hand_over(self) -> None:
         """Stay off until asked again: the arm may be anywhere when it is handed back."""
-        self._loop.between_ticks(lambda pipeline: pipeline.commander.hand_over())
+        self._loop.between_ticks(Pipeline.hand_over)
         self._configurator.set_enabled(False)
 
     def _poll(self) -> None:
@@ -132,6 +134,7 @@ class DynamicsNode:
             self._configurator.follow_imu()
             self._loop.follow_other_joints()
             self._weighing.poll()
+            self._compliance.poll()
             self._controller_stop.prepare(self._loop.arm)
             self._modes.count_subscribers()
             self._scene.count_subscribers()

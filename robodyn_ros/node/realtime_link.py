@@ -10,6 +10,8 @@ from std_msgs.msg import String
 
 from robodyn_ros.control.arm import Arm
 from robodyn_ros.control.commander import Phase
+from robodyn_ros.control.modes.compliant import Compliant
+from robodyn_ros.control.modes.mode import Mode
 from robodyn_ros.control.pipeline import Pipeline
 from robodyn_ros.control.realtime import ControllerView, Heartbeat, program_for, program_warnings
 from robodyn_ros.errors import RobodynError
@@ -20,6 +22,11 @@ from robodyn_ros.node.loop import Loop
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # A heartbeat that must be sent again is out of date, and sending one must never block the loop.
 _LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def _program_source(pipeline: Pipeline) -> tuple[Arm, Model, str]:
+    mode = pipeline.supervisor.mode
+    return pipeline.arm, pipeline.watch.robot.model, mode.law if isinstance(mode, Compliant) else ''
 
 
 class RealtimeLink:
@@ -49,7 +56,7 @@ class RealtimeLink:
         self._heartbeat = Heartbeat()
         self._reaction = ''
         self._stopped_session = 0
-        self._source: tuple[Arm, Model] | None = None
+        self._source: tuple[Arm, Model, str] | None = None
         self._program = ''
         self._sent_at = 0.0
         self._warnings: list[str] = []
@@ -60,6 +67,10 @@ class RealtimeLink:
     def is_active(self) -> bool:
         """Whether the controller has the arm."""
         return self.view.is_active(time.monotonic())
+
+    def why_out_of_step(self) -> str | None:
+        """Why an active controller would not take a new program, as far as is known."""
+        return self.view.why_out_of_step(time.monotonic())
 
     def payload_caveat(self) -> tuple[bool, str]:
         """Whether a new payload can be expected to reach the arm, and what its sender must know."""
@@ -74,25 +85,26 @@ class RealtimeLink:
     def beat(self, pipeline: Pipeline) -> None:
         """Call from the loop's thread after each cycle, so that a hung loop falls silent."""
         self._reaction = pipeline.reaction.kind
-        self._send(pipeline.commander.phase)
+        self._send(pipeline.commander.phase, pipeline.supervisor.mode)
 
     def close(self) -> None:
         """Once the loop has ended: have the controller hold without waiting for its timeout."""
-        self._send(Phase.DISABLED)
+        self._send(Phase.DISABLED, None)
 
-    def _send(self, phase: Phase) -> None:
-        if text := self._heartbeat.next(phase, self._reaction, time.monotonic()):
+    def _send(self, phase: Phase, mode: Mode | None) -> None:
+        if text := self._heartbeat.next(phase, self._reaction, mode, time.monotonic()):
             self._heartbeats.publish(String(data=text))
 
     def share(self, loop: Loop) -> None:
         """Send the program for what the loop runs, if that or a gripper's pose has changed."""
-        arm, model = loop.between_ticks(lambda pipeline: (pipeline.arm, pipeline.watch.robot.model))
+        source = loop.between_ticks(_program_source)
         # Until the IMU has spoken, the controller is better off with the gravity that it has.
-        if self._source == (arm, model) or loop.between_ticks(lambda p: p.imu.is_awaited):
+        if self._source == source or loop.between_ticks(lambda p: p.imu.is_awaited):
             return
-        self._source = (arm, model)
+        self._source = source
+        arm = source[0]
         try:
-            text = program_for(arm, model)
+            text = program_for(*source)
         except RobodynError as error:
             self.view.failure = str(error)
             return

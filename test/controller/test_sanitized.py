@@ -26,8 +26,16 @@ def sanitized(run_folder, tmp_path):
 
 
 def test_wild_inputs_pass_the_guards_and_no_update_allocates(sanitized, program):
-    modes = sanitized('torture', [program, demo_program(payload=3.0, commands__kp=50.0)], 50_000)
-    assert modes == ['braking', 'commanded', 'fault', 'floating', 'following', 'holding']
+    modes = sanitized('torture', [program, demo_program(3.0, 'guide', commands__kp=50.0)], 50_000)
+    assert modes == [
+        'braking',
+        'commanded',
+        'complying',
+        'fault',
+        'floating',
+        'following',
+        'holding',
+    ]
 
 
 def test_the_reader_survives_fuzzing(sanitized):
@@ -35,3 +43,5 @@ def test_the_reader_survives_fuzzing(sanitized):
     accepted, refused = map(int, sanitized('fuzz', [small], 20_000, 0))
     assert accepted > 500
     assert refused > 500
+    with_law = demo_program(law='guide', joints=['joint1'], commands__kp=9.0, commands__kd=1.0)
+    assert min(map(int, sanitized('fuzz', [with_law], 2000, 0))) > 50

@@ -9,6 +9,7 @@ from geometry_msgs.msg import Inertia, Vector3
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import Imu
 from std_msgs.msg import String
+from std_srvs.srv import SetBool
 
 from robodyn_interfaces.srv import SetPayload
 from robodyn_ros import Robot
@@ -242,3 +243,16 @@ def test_the_arm_stops_when_the_node_is_killed_at_full_speed(start, bridge):
         path.append(plant.state[0])
     assert np.abs(path - at_death).max() < 0.15
     assert core.status.text.startswith('holding: no command came')
+
+
+def test_a_chained_controller_is_sent_the_compliant_law_until_it_takes_the_arm_over(start):
+    bench = start(LINKED)
+    link = Link(bench)
+    bench.stream_state(Q)
+    link.report(mode='following', chained='true')
+    assert bench.call(SetBool, 'robodyn/guide', data=True).success
+    link.hears('law guide')
+    until(lambda: '\nlaw guide\n' in link.programs[-1], 'the law')
+    link.report(chained='true', stopped_session=link.heartbeats[-1].split()[2])
+    link.hears('idle')
+    assert 'took the arm over' in bench.status('commands')[1]['last mode ended']

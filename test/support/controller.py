@@ -61,9 +61,9 @@ def demo_arm(payload=0.0, **parameters):
     return configuration.arm('python')
 
 
-def demo_program(payload=0.0, **parameters):
+def demo_program(payload=0.0, law='', **parameters):
     arm = demo_arm(payload, **parameters)
-    return program_for(arm, arm.robot.with_joints(arm.names).model)
+    return program_for(arm, arm.robot.with_joints(arm.names).model, law)
 
 
 def move(time):

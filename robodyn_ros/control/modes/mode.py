@@ -41,14 +41,15 @@ class Torque(NamedTuple):
 class Mode:
     """The arm does one thing at a time. By itself this class is idle: it only bears the weight.
 
-    A mode overrides what it needs. At each tick the supervisor asks `why_finished`, `reference`
-    and, while commands are on, `why_unsafe`. The command is what `torque` gives, and then
-    passes the guard. Times are seconds on the node's clock, and torques are N·m or N.
+    A mode overrides what it needs. At each tick it may `observe`, and is asked `why_finished`,
+    `reference` and, while commands are on, `why_unsafe`. The command is what `torque` gives, and
+    then passes the guard. Times are seconds on the node's clock, and torques are N·m or N.
 
     Attributes:
         name: As diagnostics show it.
         law: Which traced law `torque` runs. Modes of one law pass their `memory` on.
         is_static: Whether the model's torque is that of an arm at rest, whatever the arm does.
+        expects_contact: Whether a contact causes no reaction meanwhile.
         refusal: If not empty, why no reference may replace this mode.
         is_engaged: Whether the arm has been following this mode up to now.
         memory: The law's state, such as that of the gears' friction. Empty at first.
@@ -58,6 +59,7 @@ class Mode:
     name = 'idle'
     law = 'tracking'
     is_static = False
+    expects_contact = False
     refusal = ''
     is_engaged = False
     memory: Sequence[float] = ()
@@ -100,7 +102,11 @@ class Mode:
         return Torque(result[:count], feedback, result[2 * count :])
 
     def observe(self, arm: Arm, state: ArmState, now: float) -> None:
-        """Take in the trusted state, once for each tick at which the mode's torque is commanded."""
+        """Take in the state at the start of each tick. While commands are on, it is trusted."""
+
+    def warning(self, arm: Arm) -> str:
+        """What the diagnostics should say of this mode, if anything."""
+        return ''
 
     def successor(self, arm: Arm, state: ArmState, now: float) -> 'Mode | None':
         """The mode that takes over when this one is finished or unsafe. None: the idle one."""
