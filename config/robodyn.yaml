@@ -83,3 +83,15 @@
       wrench_link: ''
       # More joules than this raise a diagnostic. Zero: no limit.
       max_kinetic_energy: 0.0
+
+    compliance:
+      # Of the joints, in rad/s or m/s, while guided and under impedance.
+      max_speeds: [1.0]
+      # Along and about the target's x, y and z, N/m and N·m/rad.
+      stiffness: [500.0, 500.0, 500.0, 30.0, 30.0, 30.0]
+      # Likewise, N·s/m and N·m·s/rad. Zero: by the inertia.
+      damping: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
+      # Beyond these m and rad on an axis, its spring pulls no harder.
+      max_error: [0.1, 0.5]
+      # Where the joints go, as far as the tool allows. Empty: where they began.
+      # posture: []

@@ -374,7 +374,7 @@ class Pipeline:
         age = self.now - state.arrival
         if age <= arm.settings.commands_feedback_timeout:
             return list(map(add, torque, feedback))
-        if any(arm.kp + arm.kd):
+        if any(feedback + arm.kp + arm.kd):
             self.commander.ticks_without_feedback += 1
             self.reporter.log(
                 'warning',

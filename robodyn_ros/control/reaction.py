@@ -91,7 +91,7 @@ class Reaction:
         if monitor.state is State.CONTACT and not self.expected_for(now):
             raise RobodynError(
                 'the contact goes on. If it is a load, call ~/weigh or ~/set_payload. '
-                'To move away from it, call ~/expect_contact, and then reset again'
+                'To move away from it or to ~/tare it, call ~/expect_contact first'
             )
         monitor.reset()
         self._is_latched = False

@@ -14,7 +14,9 @@ from robodyn_ros.node.mailboxes import SERVICE_QOS
 
 
 def _tare(pipeline: Pipeline, _request: Any) -> str:
-    return 'subtracting ' + ', '.join(f'{torque:.3f}' for torque in pipeline.watch.monitor.tare())
+    is_expected = pipeline.reaction.expected_for(pipeline.now) > 0.0
+    torques = pipeline.watch.monitor.tare(in_contact=is_expected)
+    return 'subtracting ' + ', '.join(f'{torque:.3f}' for torque in torques)
 
 
 def _reset_collision(pipeline: Pipeline, _request: Any) -> str:

@@ -229,7 +229,7 @@ def test_a_wrapping_angle_and_a_joint_that_is_not_in_use_do_no_harm(kind):
         rig.names = ['wheel', 'finger']
         rig.tick([3.1, 0.01], [0.5, 0])
         start_complying(rig.pipeline, kind(rig.pipeline.arm), False)
-        angles = 3.1 + 5e-4 * np.arange(200)
+        angles = 3.1 + 5e-4 * np.arange(1, 200)
         commands.append([rig.tick([wrap(angle), 0.01], [0.5, 0])[1] for angle in angles])
         assert rig.pipeline.supervisor.mode.name == kind.name
     np.testing.assert_allclose(*commands, atol=1e-9)

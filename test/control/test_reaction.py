@@ -137,6 +137,17 @@ def test_there_is_a_way_out_of_a_contact_that_goes_on():
     assert cell.reference().position == pytest.approx(LIFTED)
 
 
+def test_a_steady_contact_can_be_tared_away():
+    cell = Cell(STOP)
+    cell.plant.push((0, 0, -20))
+    cell.run(1.5)
+    cell.monitor.tare(in_contact=True)
+    cell.run(0.5)
+    cell.pipeline.reset_collision()
+    cell.run(0.5)
+    assert (cell.monitor.state, mode_of(cell)) == (State.CLEAR, 'hold')
+
+
 @pytest.mark.parametrize('duration', [-1.0, 30.1, np.inf, np.nan])
 def test_the_window_is_bounded(duration):
     with pytest.raises(RobodynError, match='from 0 to 30 s'):

@@ -247,8 +247,11 @@ class CollisionMonitor:
         """Clear the latch. A contact that goes on keeps it set."""
         self._detector.last_event = None
 
-    def tare(self) -> Array:
+    def tare(self, *, in_contact: bool = False) -> Array:
         """Take the present external torque as zero.
+
+        Args:
+            in_contact: Whether to do so during a contact too, which then ends.
 
         Returns:
             The whole torque that is now subtracted, earlier tares included.
@@ -257,7 +260,7 @@ class CollisionMonitor:
             TareError: The arm is in contact or moves, or `is_ready` is false.
         """
         observer = self._observer
-        if self._detector.in_contact:
+        if self._detector.in_contact and not in_contact:
             raise TareError('no tare during a contact')
         if not self.is_ready:
             raise TareError(f'no tare while {self._fault or "the observer is settling"}')
