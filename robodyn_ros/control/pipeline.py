@@ -24,7 +24,6 @@ from robodyn_ros.control.supervisor import Supervisor
 from robodyn_ros.control.watch import CollisionWatch
 from robodyn_ros.errors import ArgumentError, RobodynError, listing
 from robodyn_ros.motion.trajectory import Waypoint
-from robodyn_ros.trust.jumps import Verdict
 
 
 class ModelOutput(NamedTuple):
@@ -109,12 +108,13 @@ class Pipeline:
         if step < 0.0:
             self.check.forget_times()
             self.supervisor.abort(f'the clock jumped back by {-step:.3g} s')
-        elif step > max(settings.state_timeout, 2.0 / settings.rate):
+        elif step > settings.state_timeout and step > 2.0 / settings.rate:
             self.supervisor.abort(f'the clock jumped ahead by {step:.3g} s')
 
     def notice_silence(self) -> None:
         """Call once the waiting states are taken. The monitor has no clock of its own."""
-        if self.tracker.state and not self.fresh_state():
+        state = self.check.trusted.state
+        if state and not self._if_fresh(state):
             self.watch.monitor.interrupt('the joint state is stale')
 
     def fresh_state(self) -> ArmState | None:
@@ -162,10 +162,10 @@ class Pipeline:
             # At a low rate, the state can go stale and return between two ticks.
             self.supervisor.abort('the joint state was stale')
         intake = self.check.take(message, arrival, sent, self.arm, is_sending)
-        if intake.verdict is Verdict.TAKEN_UP:
+        if intake.is_new_pose:
             self.supervisor.mode.is_engaged = False  # It may go on only from near the new pose.
         if intake.is_trusted and (state := self.check.trusted.state):
-            if intake.verdict is not Verdict.REACHABLE:
+            if intake.is_new_pose:
                 self.watch.monitor.interrupt('the arm is at a new pose')
             if self.imu.is_awaited:
                 self.watch.monitor.interrupt(self.imu.why_unknown(self.now))
@@ -316,8 +316,9 @@ class Pipeline:
         elapsed = self.now - self._last_tick
         elapsed = min(elapsed, 1.0 / self.arm.settings.rate) if elapsed > 0.0 else 0.0
         self._last_tick = self.now
-        trusted = self.fresh_state()
-        reported = self.reported_state()
+        check = self.check
+        trusted = self._if_fresh(check.trusted.state)
+        reported = trusted if check.reported is check.trusted else self.reported_state()
         if trusted is None and (reported is None or self.commander.is_active):
             self.supervisor.abort('the joint state is stale')
         output = wanted = None
@@ -327,11 +328,12 @@ class Pipeline:
         except RobodynError as error:
             self.reporter.log('error', f'no torque for this state: {error}')
             self.supervisor.abort('the state gives no torque')
-        return output, self.command(wanted, elapsed)
+        command = self.command(wanted, elapsed) if self.commander.is_sending else None
+        return output, command
 
     def command(self, wanted: Vector | None, elapsed: float) -> Vector | None:
         """The guarded command toward `wanted`, or toward the stale policy's torque."""
-        state = self.tracker.state
+        state = self.check.trusted.state
         return self.commander.command(self.arm, state, wanted, elapsed) if state else None
 
     def _evaluate(
@@ -339,7 +341,7 @@ class Pipeline:
     ) -> tuple[ModelOutput, Vector | None]:
         """The output for the reported `state`, and the torque to command for the trusted one."""
         arm = self.arm
-        if trusted:
+        if trusted and self.commander.wants_to_begin:
             self._begin(trusted)
         self._react()
         commanded = trusted if self.commander.is_active else None
@@ -355,7 +357,8 @@ class Pipeline:
         mode.memory = law.memory
         wanted = self._with_feedback(commanded, law) if commanded else None
         energy = arm.robot.energy(state.position, arm.padded(state.velocity))
-        self.peak_kinetic_energy = max(self.peak_kinetic_energy, energy.kinetic)
+        if energy.kinetic > self.peak_kinetic_energy:
+            self.peak_kinetic_energy = energy.kinetic
         power = sum(map(mul, torque, state.velocity))
         return ModelOutput(state.stamp, torque, (*energy, power)), wanted
 

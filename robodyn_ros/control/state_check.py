@@ -19,16 +19,23 @@ _MOST_SENDERS = 32
 _POSE_PERIOD = 0.05
 # Looking up a member of an enum is slow enough to matter at every message.
 _REACHABLE = Verdict.REACHABLE
+_TAKEN_UP = Verdict.TAKEN_UP
 _UNBELIEVED = (Verdict.PENDING, Verdict.STRAY)
 
 
 @dataclass(slots=True)
 class Intake:
-    """Whether a message completed a reported sample and a trusted one, and the pose's verdict."""
+    """What came of one message.
 
-    is_reported: bool
-    is_trusted: bool
-    verdict: Verdict
+    Attributes:
+        is_reported: Whether it completed a sample of the reported state.
+        is_trusted: Whether it completed a trusted one.
+        is_new_pose: Whether the arm is now taken to be at a pose that it cannot have moved to.
+    """
+
+    is_reported: bool = False
+    is_trusted: bool = False
+    is_new_pose: bool = False
 
 
 class _Sender:
@@ -165,7 +172,7 @@ class StateCheck:
         """
         if cause := message.why_malformed():
             self._drop(cause)
-            return Intake(False, False, _REACHABLE)
+            return Intake()
         timeout = arm.settings.state_timeout
         names = tuple(message.names)
         sender = self._senders.get(names) or self._add_sender(names)
@@ -180,7 +187,7 @@ class StateCheck:
             if verdict in _UNBELIEVED:
                 self.distrust = self.distrust or self._jumps.cause
                 if self._is_second_publisher(sender, message, arrival, verdict):
-                    return Intake(False, False, verdict)
+                    return Intake()
                 checked = None
         lateness = 0.0
         if checked:
@@ -193,7 +200,7 @@ class StateCheck:
         if checked and sender.used:
             checked = self._with_sound_velocities(sender, checked, arrival, verdict)
         is_reported, is_trusted = self._merge(message, checked, arrival, lateness, timeout)
-        return Intake(is_reported, is_trusted, verdict)
+        return Intake(is_reported, is_trusted, verdict is _TAKEN_UP)
 
     def _passes_as_small_step(
         self, sender: _Sender, message: JointStateMessage, arrival: float

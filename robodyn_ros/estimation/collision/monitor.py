@@ -29,6 +29,7 @@ _GAP_STEPS = 5.0  # and than these many usual steps.
 _HEAVIEST_STEP = 2.5  # In usual steps: two samples around a hiccup are no surer than any others.
 _GRAVITY_JUMP = 0.15  # In m/s² from one value to the next. Less is noise, or a smooth tilt.
 _MOST_REPEATS = 100
+_GARBAGE = 1e50
 _FIELDS = ('position', 'velocity', 'effort')
 _STILL_SPEED = 0.01  # For a tare, in rad/s or m/s: the highest smoothed speed,
 _STILL_PEAK = 0.1  # and the highest recent one.
@@ -113,8 +114,10 @@ class CollisionMonitor:
         Raises:
             ArgumentError: A vector is neither empty nor as long as the robot has joints.
         """
-        after = self._load(stamp, (position, velocity, effort))
-        if after is None:
+        after = self._load(position, velocity, effort)
+        # Garbage may be finite, and still overflow in the dynamics.
+        is_sound = math.hypot(stamp, *after) < _GARBAGE
+        if (not is_sound or self._effort_fault) and not self._can_follow(stamp, after):
             return False
         # Whole microseconds are all that an epoch stamp holds.
         step = math.inf if self._stamp is None else round((stamp - self._stamp) * 1e6) / 1e6
@@ -178,7 +181,7 @@ class CollisionMonitor:
     @property
     def is_ready(self) -> bool:
         """Whether `external_torque` and `wrench` are valid. That needs no thresholds."""
-        return self.can_predict and self._effort_fault is None
+        return self._observer.age >= SETTLING and self._effort_fault is None
 
     @property
     def can_predict(self) -> bool:
@@ -344,36 +347,43 @@ class CollisionMonitor:
         lowest = self.thresholds.min(axis=0)
         return np.where(np.isfinite(lowest), lowest, 1.0)
 
-    def _load(self, stamp: float, vectors: tuple[Any, ...]) -> list[float] | None:
-        """Return the table of `JointSample`, or None if the motion cannot be followed."""
+    def _load(self, position: Any, velocity: Any, effort: Any) -> list[float]:
+        """Return the table of `JointSample`, with NaN for a vector that is absent."""
         joints = len(self._absent)
-        sample: list[float] = []
-        for values in vectors:
-            count = 0 if values is None else len(values)
-            if count and count != joints:
-                field = _FIELDS[len(sample) // joints]
-                raise ArgumentError(f'{field} has {count} values, not {joints}')
-            sample += map(float, values) if count else self._absent
+        is_given = position is not None and velocity is not None and effort is not None
+        if not (is_given and len(position) == len(velocity) == len(effort) == joints):
+            position, velocity, effort = map(self._filled, _FIELDS, (position, velocity, effort))
+        return list(map(float, (*position, *velocity, *effort)))
+
+    def _filled(self, field: str, values: Any) -> Any:
+        if values is None or not len(values):
+            return self._absent
+        if len(values) != len(self._absent):
+            raise ArgumentError(f'{field} has {len(values)} values, not {len(self._absent)}')
+        return values
+
+    def _can_follow(self, stamp: float, sample: list[float]) -> bool:
+        """Note what a sample lacks, and zero bad efforts. Return whether its motion is usable."""
+        joints = len(self._absent)
         if not abs(stamp) < 1e100:
             self.interrupt('the joint states have no stamp')
-            return None
+            return False
         fault = None
-        # Garbage may be finite, and still overflow in the dynamics.
-        if not math.hypot(*sample) < 1e50:
+        if not math.hypot(*sample) < _GARBAGE:
             missing = ~(np.abs(sample) < 1e40).reshape(-1, joints)
             row = int(missing.any(axis=1).argmax())
             names = listing(compress(self._robot.joint_names, missing[row]))
             fault = f'the joint states have no {_FIELDS[row]} for {names}'
             if _FIELDS[row] != 'effort':
                 self.interrupt(fault)
-                return None
+                return False
             # The motion is still followed, for `predicted_effort`.
             sample[-joints:] = [0.0] * joints
         if fault != self._effort_fault:
             self._effort_fault = fault
             self._stamp = None
             self.interrupt(fault)
-        return sample
+        return True
 
 
 def _same_load(a: Model, b: Model) -> bool:
