@@ -147,7 +147,7 @@ def measure(driver: Driver, name: str, node: list[object], *load: float) -> list
         ticks = driver.run(SECONDS)
         cpu = 100 * (cpu_seconds(process) - before) / (time.monotonic() - began)
         stolen = 100 * (stolen_seconds() - stolen) / SECONDS
-    if not len(ticks):
+    if not ticks[:, 0].any():  # Nothing came, or nothing that answers a state.
         return [name, stolen, cpu, '', '', '', '', '']
     first_answers = np.unique(ticks[:, 0], return_index=True)[1]
     delays, gaps = np.diff(ticks[first_answers]) * 1e-6, np.diff(ticks[:, 1]) * 1e-6
@@ -192,6 +192,7 @@ def main(folder: Path) -> None:
     def rows() -> Iterator[list[object]]:
         yield measure(driver, 'empty node', [empty])
         yield measure(driver, 'empty node that echoes', [empty, '--echo'])
+        yield measure(driver, 'our traffic, with nothing computed', [HERE / 'bare_loop.py'])
         unheard = [word for topic in OUTPUTS for word in ('-r', f'~/{topic}:=unheard/{topic}')]
         yield measure(driver, 'ours, no subscribers', our_node(folder) + unheard)
         yield measure(driver, 'ours', our_node(folder))
