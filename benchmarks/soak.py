@@ -1,9 +1,9 @@
 """Run the node at 1 kHz under abuse, and fail if a command or the process goes wrong.
 
 Drivers are killed and restarted, their states are spoiled or held up, the node is stopped, bad
-messages and trajectories arrive, payloads change and services are flooded. With --remote (as root)
-the node runs on another host, which is a network namespace that this script makes, and the link to
-it is cut and restored.
+messages and trajectories arrive, payloads change and are weighed, the arm is made compliant, and
+services are flooded. With --remote (as root) the node runs on another host, which is a network
+namespace that this script makes, and the link to it is cut and restored.
 """
 
 import argparse
@@ -22,15 +22,16 @@ from pathlib import Path
 
 import numpy as np
 import rclpy
-from geometry_msgs.msg import Inertia
+from geometry_msgs.msg import Inertia, PoseStamped
 from node import COMMANDS, POSE, ROBOT, our_node
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from robodyn_interfaces.srv import MassMatrix, SetPayload, Simulate
+from robodyn_interfaces.srv import MassMatrix, SetPayload, Simulate, Weigh
 from robodyn_ros.node import wire
 from robodyn_ros.node.mailboxes import Inbox
 from robodyn_ros.node.messages import trajectory_message
@@ -83,8 +84,10 @@ class Abuser:
         self._calm_around: np.ndarray | None = None
         self._commands = Inbox.subscribe(node, Float64MultiArray, 'robodyn/commands', 2000)
         self._trajectories = node.create_publisher(JointTrajectory, 'robodyn/joint_trajectory', 1)
+        self._targets = node.create_publisher(PoseStamped, 'robodyn/target_pose', 1)
         services = {'mass_matrix': MassMatrix, 'simulate': Simulate, 'set_payload': SetPayload}
-        services['set_parameters'] = SetParameters
+        services |= {'set_parameters': SetParameters, 'weigh': Weigh}
+        services |= {'guide': SetBool, 'impedance': SetBool}
         self._clients = {
             n: node.create_client(kind, f'robodyn/{n}') for n, kind in services.items()
         }
@@ -145,6 +148,19 @@ class Abuser:
     def change_payload(self) -> None:
         mass = random.choice([0.0, 1.0, 500.0, -1.0, *BAD])
         self._call('set_payload', link='tool', inertia=Inertia(m=mass))
+
+    def comply(self) -> None:
+        """Guide, or follow targets of which some are bad, and weigh meanwhile."""
+        mode = random.choice(['guide', 'impedance'])
+        started = self._call(mode, data=True)
+        for _ in range(20):
+            target = PoseStamped()
+            target.pose.position.x = random.choice([0.3, 0.6, 50.0, *BAD])
+            self._targets.publish(target)
+            self._call('weigh')
+            self.watch(0.1)
+        self.counts['compliant modes begun'] += int(started.done() and started.result().success)
+        self._call(mode, data=False)
 
     def flood_services(self) -> None:
         for _ in range(100):
@@ -208,6 +224,7 @@ def soak(minutes: float, remote: str | None) -> None:
         abuser = Abuser(stack, process, 'arm' if remote else None)
         events = [abuser.restart_driver, abuser.change_payload, abuser.flood_services]
         events += [abuser.send_trajectory, abuser.stop_a_long_trajectory, abuser.spoil_states]
+        events.append(abuser.comply)
         if remote:
             events.append(abuser.cut_link)
         abuser.restart_driver()

@@ -1,10 +1,10 @@
 """Forward dynamics: the acceleration that torques cause. A singular mass matrix gives NaN."""
 
 from collections.abc import Mapping, Sequence
-from itertools import product
 
 from robodyn_ros.dynamics.aba import articulated_body, articulated_solutions
 from robodyn_ros.dynamics.crba import mass_matrix
+from robodyn_ros.dynamics.elimination import solve_symmetric
 from robodyn_ros.dynamics.limbs import identity_rows
 from robodyn_ros.dynamics.manifold import spoiled_by_zero_quaternions
 from robodyn_ros.dynamics.mechanism import Mechanism
@@ -93,22 +93,5 @@ def inverse_mass_rows(mechanism: Mechanism, q: Scalars) -> list[Scalar]:
 def _solve(
     matrix: list[list[Scalar]], rights: list[list[Scalar]], floors: Scalars
 ) -> list[list[Scalar]]:
-    """Solve M x = right in place for each of `rights`, by M = Lᵀ D L.
-
-    Going from the last coordinate to the first keeps the zeros between a tree's branches.
-    """
-    for k in reversed(range(len(matrix))):
-        inverse_pivot = reciprocal(matrix[k][k], floors[k])
-        for i in reversed(range(k)):
-            factor = matrix[k][i] * inverse_pivot
-            for j in range(i + 1):
-                matrix[i][j] -= factor * matrix[k][j]
-            for right in rights:
-                right[i] = right[i] - factor * right[k]
-            matrix[k][i] = factor
-        for right in rights:
-            right[k] = right[k] * inverse_pivot
-    for k in range(len(matrix)):
-        for i, right in product(range(k), rights):
-            right[k] = right[k] - matrix[k][i] * right[i]
-    return rights
+    """A pivot under its floor gives NaN."""
+    return solve_symmetric(matrix, rights, lambda row, pivot: reciprocal(pivot, floors[row]))

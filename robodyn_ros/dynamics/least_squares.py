@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from robodyn_ros.dynamics.elimination import solve_symmetric
 from robodyn_ros.dynamics.scalars import Scalar, Scalars, maximum
 
 
@@ -47,20 +48,9 @@ def solve_positive(matrix: Sequence[Scalars], added: Scalars, right: Scalars) ->
         added: A number above zero for each row.
         right: As long as a row.
     """
-    size = len(right)
-    lower = [list(row[: i + 1]) for i, row in enumerate(matrix)]
-    right = list(right)
-    for k in range(size):
+
+    def invert_pivot(row: int, pivot: Scalar) -> Scalar:
         # At a singularity, rounding could otherwise take the pivot to zero or below.
-        inverse_pivot = 1.0 / maximum(lower[k][k] + added[k], added[k])
-        for i in reversed(range(k + 1, size)):
-            factor = lower[i][k] * inverse_pivot
-            for j in range(k + 1, i + 1):
-                lower[i][j] -= factor * lower[j][k]
-            right[i] -= factor * right[k]
-            lower[i][k] = factor
-        right[k] *= inverse_pivot
-    for k in reversed(range(size)):
-        for i in range(k):
-            right[i] -= lower[k][i] * right[k]
-    return right
+        return 1.0 / maximum(pivot + added[row], added[row])
+
+    return solve_symmetric([list(row) for row in matrix], [list(right)], invert_pivot)[0]

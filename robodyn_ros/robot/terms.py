@@ -22,16 +22,12 @@ class Terms:
         tau = M(q) a + C(q, v) v + g(q) + damping + friction + spring
 
     Terms are switched off through run-time values, so all of this runs on the robot's one
-    inverse-dynamics kernel. Only gear terms need more. `torque` takes them without a history,
-    and `follow` adds it.
+    inverse-dynamics kernel. Only gear terms need another, and are taken without a history.
 
     Args:
         robot: The robot whose torque is wanted.
         terms: Any of `TERMS`. Rotor inertia is part of 'inertia'.
         friction_scale: The factor on the 'friction' term.
-
-    Attributes:
-        memory_size: The length of the memory that `follow` takes. It is zero without gear terms.
 
     Raises:
         ArgumentError: A term is unknown.
@@ -53,13 +49,10 @@ class Terms:
         lossless = model.with_scaled_drives(damping=0.0, friction=0.0)
         self._lossless = Robot(lossless, backend).inverse_dynamics
         self._losses: Callable[..., Array] | None = None
-        self.memory_size = losses.tree.memory_size
         if losses.tree.has_gear_terms:
             # Gravity loads a gear even where it is left out of the sum.
             kernels = Kernels(losses, backend)
             self._losses = lambda q, v, _: kernels['losses'](q, v)
-            self._planned_memory = kernels['planned_memory']
-            self._memory_torque = kernels['memory_torque']
         elif 'damping' in terms or 'friction' in terms:
             self._losses = Robot(losses.with_mass_only_in(()), backend).inverse_dynamics
 
@@ -85,23 +78,3 @@ class Terms:
         if self._losses is None:
             return torque
         return torque + self._losses(q, v if loss_velocity is None else loss_velocity, rest)
-
-    def follow(
-        self, memory: ArrayLike, step: float, q: ArrayLike, planned: ArrayLike, v: ArrayLike
-    ) -> tuple[Array, Array]:
-        """Advance a feedforward's memory of the gears by one step. It needs a `memory_size`.
-
-        The memory follows the planned motion alone, and fades within 0.5 s while that stands still.
-
-        Args:
-            memory: From the last call, or zeros, shape (memory_size,).
-            step: The seconds since then.
-            q: Positions in rad or m, shape (nq,).
-            planned: The reference's velocities in rad/s or m/s, shape (nv,).
-            v: The velocities at which `torque` took the losses, likewise.
-
-        Returns:
-            The new memory, and what to add to the result of `torque`, in N·m or N, shape (nv,).
-        """
-        memory = self._planned_memory(memory, planned, [step])
-        return memory, self._memory_torque(memory, q, v)

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from robodyn_ros import Robot
+from robodyn_ros.codegen.tracking import bind_tracking_law
+from robodyn_ros.dynamics.control_law import TermWeights
 from robodyn_ros.logs import Log
-from robodyn_ros.robot.terms import TERMS, Terms
+from robodyn_ros.robot.terms import TERMS
 from support.data import CHECKOUT
 
 mujoco = pytest.importorskip('mujoco')
@@ -91,14 +93,15 @@ class GearedArm:
     def tracking_error(self, robot, seconds, seed):
         """The RMS error in rad under soft PD gains, with the node's feedforward from `robot`."""
         q, v, a = motion(seconds, seed)
-        terms = Terms(robot, TERMS)
-        memory = np.zeros(terms.memory_size)
+        law = bind_tracking_law(robot.model, robot.nv, TermWeights.of(TERMS, 1.0), 'auto')
+        gains = np.r_[400 * self.inertia, 30 * self.inertia]
+        memory = np.zeros(robot.model.tree.memory_size)
 
         def torque(row, position, velocity):
-            total = terms.torque(position, velocity, a[row], v[row])
-            if terms.memory_size:
-                memory[:], added = terms.follow(memory, STEP, position, v[row], v[row])
-                total += added
-            return total + self.inertia * (400 * (q[row] - position) + 30 * (v[row] - velocity))
+            history = np.concatenate([[STEP], v[row], memory])
+            error = q[row] - position
+            result = law(position, velocity, v[row], a[row], error, velocity, gains, history)
+            memory[:] = result[2 * robot.nv :]
+            return result[: robot.nv] + result[robot.nv : 2 * robot.nv]
 
         return float(np.sqrt(np.mean((self.run(q, torque)[0] - q) ** 2)))
