@@ -204,10 +204,11 @@ def supporting_wrench(
 
 
 class _Chain:
-    """A link, as each body sees it. All that is of a body that does not carry the link is zero.
+    """The link's pose in each body that carries it, found from the link toward the root.
 
     A trace cannot branch. So the pass starts at every body, with the link's pose times that body's
-    weight. Those products are constants, and cost a call next to nothing.
+    weight, and leaves zeros in the bodies that do not carry the link. Those products are
+    constants, and cost a call next to nothing.
 
     Attributes:
         relative: By body index, its pose in its parent.
@@ -217,7 +218,7 @@ class _Chain:
     def __init__(self, mechanism: Mechanism, link: Scalars, q: Scalars) -> None:
         self._tree = mechanism.tree
         self.relative = relative_poses(mechanism, q)
-        self._carries = list(link[:-12])
+        self._carries = list(link[:-12])  # In the end, one for each body that carries the link.
         offset = _offset(link)
         self._seen = [Transform(offset.rotation * x, offset.translation * x) for x in self._carries]
         for body in reversed(self._tree.bodies):
@@ -247,9 +248,8 @@ class _Chain:
         shares = [Motion()]
         for body in self._tree.bodies:
             to_link = Transform(translation=self._seen[body.index].translation)
-            shares.append(
-                to_link.motion_to_child(joint_motion(body, v) * self._carries[body.index])
-            )
+            moved = joint_motion(body, v) * self._carries[body.index]
+            shares.append(to_link.motion_to_child(moved))
         return shares
 
     def in_world_axes(self, shares: list[Motion]) -> list[Scalar]:

@@ -119,7 +119,8 @@ def integrate(mechanism: Mechanism, q: Scalars, v: Scalars) -> list[Scalar]:
 
 def unit_parts(xyzw: Scalars) -> tuple[Vector, Scalar]:
     """Return a quaternion's vector and scalar part at length one, or NaN if it is zero."""
-    scale = sqrt(reciprocal(sum((x * x for x in xyzw), 0.0), SHORTEST_QUATERNION))
+    square = sum((x * x for x in xyzw), 0.0)
+    scale = sqrt(square) * reciprocal(square, SHORTEST_QUATERNION)  # NaN too if that overflows.
     return Vector(*xyzw[:3]) * scale, xyzw[3] * scale
 
 

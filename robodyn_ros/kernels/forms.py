@@ -30,11 +30,13 @@ class CallForm(NamedTuple):
         parts: If given, the result is split along its first axis into a tuple of this type, which
             is `tuple` or a named one.
         key_name: What errors call a key of the dictionary.
+        value_name: What they call one of its vectors.
     """
 
     placements: dict[str, Placement] | None = None
     parts: type[tuple[Any, ...]] | None = None
     key_name: str = 'key'
+    value_name: str = 'vector'
 
     def around(self, function: Callable[..., Array], program: Program) -> Callable[..., Any]:
         """Give this form to a function of vectors or batches that computes `program`.
@@ -55,7 +57,7 @@ class CallForm(NamedTuple):
 
     def _placed(self, placements: dict[str, Placement], name: str, size: int, given: Any) -> Array:
         if not isinstance(given, Mapping):
-            wanted = f'{{{self.key_name}: vector}}'
+            wanted = f'{{{self.key_name}: {self.value_name}}}'
             raise ArgumentError(f'{name} must be {wanted}, not {type(given).__name__}')
         arrays = {}
         for key, value in given.items():

@@ -9,6 +9,8 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from robodyn_ros.codegen.compiled import Kernels
 from robodyn_ros.dynamics.manifold import neutral
 from robodyn_ros.dynamics.mobility import JACOBIAN_ROWS
@@ -137,12 +139,14 @@ class _Router(NamedTuple):
         if has_wrenches:  # Only the wrenches beyond a joint load it.
             loaded = self.model.links_from(*names) if is_of_link else self.model.links
             placements = _wrench_placements(self.model, loaded)
-        return bound.fastest_call(CallForm(placements, route.parts, 'link'))
+        return bound.fastest_call(CallForm(placements, route.parts, 'link', 'six-vector'))
 
 
 def _wrench_placements(model: Model, loaded: Collection[str]) -> dict[str, Placement]:
     """Move each link's wrench to its body. Those off the `loaded` links are only checked."""
-    return {
-        link: Placement(6 * body, wrench_transform(pose) * (1.0 if link in loaded else 0.0))
-        for link, (body, pose) in model.frames.items()
-    }
+    placements = {}
+    for link in model.links:
+        body, pose = model.frames[link]
+        matrix = wrench_transform(pose) if link in loaded else np.zeros((6, 6))
+        placements[link] = Placement(6 * body, matrix)
+    return placements

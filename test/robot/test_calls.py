@@ -257,3 +257,5 @@ def test_a_quaternion_of_zeros_is_refused_on_any_limb():
     ):
         with pytest.raises(RobodynError, match="'socket', is zero"):
             call()
+    with pytest.raises(RobodynError, match='overflows'):
+        robot.difference(robot.neutral(), 1e200 * robot.neutral())
