@@ -1,16 +1,18 @@
 """Print one routine of a program as C, in short functions, with loops for its strips."""
 
+import functools
 import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from robodyn_ros.kernels.c_loops import STRIPS_HEADER, LoopPrinter
 from robodyn_ros.kernels.fusion import fused
 from robodyn_ros.kernels.operations import FUNCTIONS, OPERATIONS
 from robodyn_ros.kernels.program import Program, Routine
 from robodyn_ros.kernels.stages import Stage, in_stages
 from robodyn_ros.kernels.symbols import operands, with_dependents, with_operands
-from robodyn_ros.kernels.triangles import first_entries
+from robodyn_ros.kernels.triangles import Triangles
 
 SIGNATURE = 'const double *RESTRICT c, const real *RESTRICT x, real *RESTRICT y'
 # Short functions compile sooner, and run faster: a small stack frame takes shorter instructions.
@@ -18,11 +20,10 @@ _PART_LENGTH = 400
 # prelude.h computes these functions for many arguments at once, and fills one array for each.
 _FAMILIES = {'sines_and_cosines': ('sin', 'cos'), 'hyperbolic_tangents': ('tanh',)}
 _MAX_LANES = 8
-_PIECE_TYPES = [
-    f'typedef double piece{most} __attribute__(('
-    f'vector_size(8 * (LANES < {most} ? LANES : {most})), aligned(8), may_alias));'
-    for most in (2, 4, _MAX_LANES)
-]
+# More slots than this might overflow a thread's stack.
+_MOST_ON_THE_STACK = 32_768
+# The lines that define a stage's functions, and those that call them.
+_StageText = tuple[list[str], list[str]]
 
 
 def c_literal(value: float) -> str:
@@ -32,17 +33,15 @@ def c_literal(value: float) -> str:
     return '(0.0 / 0.0)' if math.isnan(value) else f'({math.copysign(1.0, value)} / 0.0)'
 
 
-def _piece_type(width: int) -> str:
-    """The longest of `_PIECE_TYPES` that a strip of this width fills."""
-    return 'piece2' if width < 4 else 'piece4' if width < _MAX_LANES else f'piece{_MAX_LANES}'
+def _definition(name: str, more_arguments: str, body: list[str]) -> list[str]:
+    head = f'static NOINLINE void {name}({SIGNATURE}, real *RESTRICT s{more_arguments}) {{'
+    return [head, '  (void)c, (void)x, (void)y, (void)s;', *body, '}']
 
 
 class CPrinter:
     """Prints one routine, as a chain of short functions.
 
-    A value that crosses from one of them to another goes through the scratch array `s`. The
-    functions of a stage on strips are called in a loop. Each time they compute the *piece* of
-    every strip that starts at entry `j`: as many entries as fit in a vector.
+    A value that crosses from one of them to another goes through the scratch array `s`.
 
     Args:
         program: What the routine belongs to.
@@ -65,8 +64,6 @@ class CPrinter:
         self._locals: set[int] = set()
         self._slots = 0
         self._widths = program.widths
-        self._firsts = first_entries(program) if self._widths else {}
-        self._type = ''
         # The elements of `y` and of joined strips, by the node that is to be written there.
         self._copies: dict[int, list[str]] = defaultdict(list)
         # Where in `s` each whole strip starts, and where each scalar that one joins can be read.
@@ -78,23 +75,20 @@ class CPrinter:
         """Return the lines that define the routine, with `linkage` before its return type."""
         stages = in_stages(self._nodes, list(self._groups()), self._widths)
         kept = self._read_by_later_stages(stages)
-        lines = list(_PIECE_TYPES) if self._widths else []
+        lines = [STRIPS_HEADER] if self._widths else []
         calls = []
-        numbers = itertools.count()
+        names = (f'{name}_{number}' for number in itertools.count())
         for stage in stages:
-            self._type = _piece_type(stage.width)
-            arguments = f'{SIGNATURE}, real *RESTRICT s{", long j" if stage.width else ""}'
-            first_slot = self._reserve_lines(0) if stage.width else 0
-            firsts = {}
-            for body, first in self._parts(stage, kept):
-                part = f'{name}_{next(numbers)}'
-                firsts[part] = first
-                lines.append(f'static NOINLINE void {part}({arguments}) {{')
-                lines += ['  (void)c, (void)x, (void)y, (void)s;', *body, '}']
-            calls += self._run(stage, firsts, first_slot)
-        aligned = f' __attribute__((aligned({8 * _MAX_LANES})))' if self._widths else ''
+            print_stage = self._loop_stage if stage.width else self._scalar_stage
+            definitions, statements = print_stage(stage, kept, names)
+            lines += definitions
+            calls += statements
+        scratch = f'real s[{self._slots + 1}]'
+        if self._widths:
+            storage = 'static __thread ' if self._slots > _MOST_ON_THE_STACK else ''
+            scratch = f'{storage}{scratch} __attribute__((aligned({8 * _MAX_LANES})))'
         lines.append(f'{linkage}void {name}({SIGNATURE}) {{')
-        lines += [f'  real s[{self._slots + 1}]{aligned};', '  (void)c, (void)x, (void)y, (void)s;']
+        lines += [f'  {scratch};', '  (void)c, (void)x, (void)y, (void)s;']
         lines += self._store(sorted(self._copies.keys() - self._routine.steps))
         return [*lines, *calls, *self._mirror(), '}']
 
@@ -130,58 +124,61 @@ class CPrinter:
         nodes = (self._nodes[step] for group in groups for step in group)
         return set().union(*(operands(node) for node in nodes if node[0] != 'strip'))
 
-    def _parts(self, stage: Stage, kept: set[int]) -> Iterator[tuple[list[str], int]]:
-        """The body of each of a stage's functions, and the first entry that it has to compute.
-
-        Later stages read the nodes in `kept`.
-        """
+    def _parts(self, stage: Stage) -> Iterator[tuple[list[list[int]], set[int]]]:
+        """The groups of each of a stage's functions, and its steps that later ones read."""
         groups = stage.groups
         parts = [groups[i : i + _PART_LENGTH] for i in range(0, len(groups), _PART_LENGTH)]
         last_part = {x: index for index, part in enumerate(parts) for x in self._read_by(part)}
         for index, part in enumerate(parts):
-            self._locals = set()
-            body = []
-            first = stage.width
-            for group in part:
-                step = group[0]
-                crosses = last_part.get(step, index) > index
-                if not stage.width:
-                    body += self._compute(group, crosses or step in kept)
-                    body += self._store(group)
-                    continue
-                body += self._compute_piece(step, step in kept, crosses)
-                if crosses or step in kept or step in self._copies:
-                    first = min(first, self._firsts[step])
-            yield body, first
+            yield part, {group[0] for group in part if last_part.get(group[0], index) > index}
 
-    def _run(self, stage: Stage, firsts: Mapping[str, int], first_slot: int) -> list[str]:
-        """Call a stage's functions, which `firsts` names. Its own slots start at `first_slot`."""
-        if not stage.width:
-            return [f'  {name}(c, x, y, s);' for name in firsts]
-        length = f'(long)(sizeof({self._type}) / sizeof(real))'
-        lines = []
-        if any(firsts.values()):  # Until a function's first call, what it hands on must be zero.
-            lines.append(f'  for (long i = {first_slot}; i < {self._slots}; i += {length})')
-            lines.append(f'    {self._at("s[i]")} = ({self._type}){{0}};')
-        # The last piece overlaps the one before, so that no strip needs padding.
-        last = f'{stage.width} - {length}'
-        return [
-            *lines,
-            f'  for (long next = 0; next < {stage.width}; next += {length}) {{',
-            f'    const long j = next < {last} ? next : {last};',
-            *(f'    if (j + {length} > {x}) {name}(c, x, y, s, j);' for name, x in firsts.items()),
-            '  }',
-        ]
+    def _scalar_stage(self, stage: Stage, kept: set[int], names: Iterator[str]) -> _StageText:
+        """Later stages read the nodes in `kept`."""
+        definitions = []
+        calls = []
+        for groups, later in self._parts(stage):
+            name = next(names)
+            body = []
+            for group in groups:
+                body += self._compute(group, group[0] in later or group[0] in kept)
+                body += self._store(group)
+            self._locals = set()
+            definitions += _definition(name, '', body)
+            calls.append(f'  {name}(c, x, y, s);')
+        return definitions, calls
+
+    def _loop_stage(self, stage: Stage, kept: set[int], names: Iterator[str]) -> _StageText:
+        """A strip that is `kept` is stored whole. One that only later parts read needs one tile."""
+        printer = LoopPrinter(self._program, stage.width, self._value)
+        first_slot = self._reserve_lines(0)
+        definitions = []
+        firsts = {}
+        for groups, later in self._parts(stage):
+            name = next(names)
+            steps = [step for (step,) in groups]
+            stores = {step: list(self._copies[step]) for step in steps if step in self._copies}
+            for step in steps:
+                if step in kept:
+                    self._reserve_strip(step, stage.width)
+                elif step in later:
+                    self._places[step] = f's[{self._reserve_lines(printer.tile)} + k]'
+                if step in self._places:
+                    stores.setdefault(step, []).append(self._places[step])
+            firsts[name] = min(self._triangles.firsts[step] for step in stores)
+            shortcuts = self._triangles.shortcuts(steps, stores, range(firsts[name], stage.width))
+            body = printer.body(steps, stores, list(shortcuts))
+            definitions += _definition(name, ', long j, long k', body)
+        return definitions, printer.loop(firsts, range(first_slot, self._slots))
+
+    @functools.cached_property
+    def _triangles(self) -> Triangles:
+        return Triangles(self._program)
 
     def _mirror(self) -> list[str]:
         if not self._program.is_mirrored:
             return []
         size = self._program.shape[-1]
-        return [
-            f'  y += {self._program.output_count - size * size};',
-            f'  for (long j = 1; j < {size}; j++)',
-            f'    for (long i = 0; i < j; i++) y[j * {size} + i] = y[i * {size} + j];',
-        ]
+        return [f'  mirror(y + {self._program.output_count - size * size}, {size});']
 
     def _groups(self) -> Iterator[list[int]]:
         """The steps one by one, but first all the functions that can be computed side by side."""
@@ -232,34 +229,6 @@ class CPrinter:
             self._places[step] = f's[{self._reserve(1)}]'
             lines.append(f'  {self._places[step]} = t{step};')
         return lines
-
-    def _compute_piece(self, step: int, is_kept: bool, crosses: bool) -> list[str]:
-        """A strip that `is_kept` is stored whole. One that `crosses` needs a slot for one piece."""
-        name, *arguments = self._nodes[step]
-        lines = []
-        for operand in arguments:
-            if operand in self._widths and operand not in self._locals:
-                piece = self._at(self._places[operand])
-                lines.append(f'  const {self._type} t{operand} = {piece};')
-                self._locals.add(operand)
-        values = [self._value(operand) for operand in arguments]
-        if name in FUNCTIONS:
-            spread = (f'({value} - ({self._type}){{0}})' for value in values)
-            expression = FUNCTIONS[name].c_lanes.format(*spread)
-        else:
-            expression = OPERATIONS[name].c.format(*values)
-        lines.append(f'  const {self._type} t{step} = {expression};')
-        self._locals.add(step)
-        if is_kept:
-            self._reserve_strip(step, self._widths[step])
-        elif crosses:
-            self._places[step] = f's[{self._reserve_lines(1)}]'
-        places = [self._places[step]] if is_kept or crosses else []
-        return lines + [f'  {self._at(x)} = t{step};' for x in places + self._copies.get(step, [])]
-
-    def _at(self, element: str) -> str:
-        """The piece that starts at an element of an array."""
-        return f'*({self._type} *)&{element}'
 
     def _call(self, step: int, results: int) -> list[str]:
         _, routine, *arguments = self._nodes[step]

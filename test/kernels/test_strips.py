@@ -1,11 +1,14 @@
 """A function of strips gives on every back end what it gives on NumPy arrays."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
 from robodyn_ros.dynamics.vectors import Vector
 from robodyn_ros.errors import ArgumentError
-from robodyn_ros.kernels import interpreted
+from robodyn_ros.kernels import c_printer, interpreted
+from robodyn_ros.kernels.c_source import c_source
 from robodyn_ros.kernels.control_flow import select
 from robodyn_ros.kernels.flat import flatten
 from robodyn_ros.kernels.kernel import BoundKernel, Kernel
@@ -84,3 +87,29 @@ def test_what_strips_cannot_do_is_refused(function):
 def test_strips_have_no_flat_form():
     with pytest.raises(ArgumentError, match='strips'):
         flatten(trace(lambda _, x: [strip(x, x[0]) * 2.0], 0, {'x': 3}, (3,)))
+
+
+def test_a_long_triangular_matrix_takes_its_shortcuts_on_any_thread(monkeypatch):
+    def sides(_, x):
+        values = strip(x, x[0])
+        places = strip([float(place) for place in range(size)], x[0])
+        rows = []
+        carried = 0.0
+        for row in range(size):
+            test = places - (row + 0.5)
+            carried = carried * 0.5 + select(test, 1.0, 0.0) * x[row]
+            upper = ((values * x[row] + 1.0) * values + 2.0) * values
+            lower = ((values - x[row]) * values - 3.0) * x[row - 1]
+            rows.append(select(test, upper, lower) + carried)
+        return rows
+
+    size = 110
+    monkeypatch.setattr(c_printer, '_PART_LENGTH', 200)
+    monkeypatch.setattr(c_printer, '_MOST_ON_THE_STACK', 0)
+    program = trace(sides, 0, {'x': size}, (size, size))
+    assert 'return;' in c_source(program)
+    kernel = BoundKernel(Kernel(program), [], 'native')
+    batches = np.random.default_rng(0).uniform(-1, 1, (4, 50, size))
+    with ThreadPoolExecutor(2) as pool:
+        for batch, found in zip(batches, pool.map(kernel, batches), strict=True):
+            np.testing.assert_allclose(found[-1], sides([], batch[-1].tolist()), atol=1e-13)
