@@ -1,6 +1,7 @@
 """A robot together with the settings that it is run with, checked against each other."""
 
 import math
+from operator import sub
 from typing import TypeAlias
 
 import numpy as np
@@ -134,7 +135,7 @@ class Arm:
 
     def difference(self, target: Vector, position: Vector) -> Vector:
         """target - position for the joints in use, the short way round on continuous ones."""
-        difference = [to - at for to, at in zip(target, position, strict=False)]
+        difference = list(map(sub, target, position))
         for index in self._continuous:
             difference[index] = math.remainder(difference[index], math.tau)
         return difference

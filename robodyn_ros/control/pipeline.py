@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from operator import add, mul
-from typing import NamedTuple
 
 from robodyn_ros.control import sources
 from robodyn_ros.control.arm import Arm, Vector
@@ -26,7 +26,8 @@ from robodyn_ros.errors import ArgumentError, RobodynError, listing
 from robodyn_ros.motion.trajectory import Waypoint
 
 
-class ModelOutput(NamedTuple):
+@dataclass(slots=True)
+class ModelOutput:
     """What one tick publishes besides the command.
 
     Attributes:
@@ -367,11 +368,12 @@ class Pipeline:
         if self.arm.tilt_torque is None:
             return law
         added = self.arm.tilt_torque(state.position, self.imu.gravity).tolist()
-        return law._replace(feedforward=list(map(add, law.feedforward, added)))
+        return replace(law, feedforward=list(map(add, law.feedforward, added)))
 
     def _with_feedback(self, state: ArmState, law: Torque) -> Vector:
         arm = self.arm
-        torque, feedback, _ = law
+        torque = law.feedforward
+        feedback = law.feedback
         if feedback is None:
             return torque
         age = self.now - state.arrival

@@ -76,7 +76,7 @@ def _setting(*rule: Any, **more: Any) -> Any:
     return field(default=declared.default, metadata={'rule': declared})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Settings:
     """`commands_kp` is the parameter `commands.kp`."""
 

@@ -44,8 +44,7 @@ class Outputs:
             self.commands.send(wire.write_array(command))
         if output is None:
             return
-        stamp, feedforward, energy = output
         if self._is_feedforward_heard:
-            self._feedforward.send(self._efforts.write_efforts(stamp, feedforward))
+            self._feedforward.send(self._efforts.write_efforts(output.stamp, output.feedforward))
         if self._is_energy_heard:
-            self._energy.send(self._energies.write(stamp, energy))
+            self._energy.send(self._energies.write(output.stamp, output.energy))

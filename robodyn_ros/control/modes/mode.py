@@ -1,6 +1,7 @@
 """`Mode`: says what to command, and why it ends."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from robodyn_ros.control.arm import Arm, Vector
@@ -24,7 +25,8 @@ class Reference(NamedTuple):
         return cls(rest, position, rest)
 
 
-class Torque(NamedTuple):
+@dataclass(slots=True)
+class Torque:
     """What a mode's law gives for one state, for the joints in use.
 
     Attributes:

@@ -91,6 +91,7 @@ class CollisionMonitor:
         self._stamp: float | None = None
         self._usual_step = 0.0
         self._repeats = 0
+        self._is_ready = False
         self._fault: str | None = 'no joint state has arrived'
         self._effort_fault: str | None = None
         self.bands = Bands(robot)
@@ -146,6 +147,7 @@ class CollisionMonitor:
             return False
         self.bands.advance(observer, before, after, weight)
         if observer.age >= SETTLING:
+            self._is_ready = True
             self._detector.advance(self._stamp, self.bands)
             observer.learns = not self._detector.in_contact
         return True
@@ -157,6 +159,7 @@ class CollisionMonitor:
             reason: What the property `reason` says meanwhile. None only lets the observer settle.
         """
         self._fault = reason
+        self._is_ready = False
         self._observer.age = 0.0
         self._observer.learns = self._effort_fault is None
         self.bands.features[SPEED:] = 0.0  # The past peaks are forgotten.
@@ -167,7 +170,7 @@ class CollisionMonitor:
         """CONTACT during an event; CLEAR if `is_ready` and every joint is tuned; else UNKNOWN."""
         if self._detector.in_contact:
             return State.CONTACT
-        return State.CLEAR if self.is_ready and not self._detector.untuned else State.UNKNOWN
+        return State.CLEAR if self._is_ready and not self._detector.untuned else State.UNKNOWN
 
     @property
     def reason(self) -> str:
@@ -181,7 +184,7 @@ class CollisionMonitor:
     @property
     def is_ready(self) -> bool:
         """Whether `external_torque` and `wrench` are valid. That needs no thresholds."""
-        return self._observer.age >= SETTLING and self._effort_fault is None
+        return self._is_ready
 
     @property
     def can_predict(self) -> bool:

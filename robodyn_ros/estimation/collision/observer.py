@@ -16,6 +16,7 @@ noise. The measured torque is τ = (effort - offset) / scale.
 import math
 from collections.abc import Callable, Collection
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -140,7 +141,8 @@ class MomentumObserver:
         self._effort_cutoff = effort_cutoff
         self.filters: Array = np.zeros(len(ObserverState._fields) * robot.nv)
         self._rows = row_slices(ObserverState._fields, robot.nv)
-        self._middle_rows = row_slices(_Midpoint._fields, robot.nv)
+        middle = row_slices(_Midpoint._fields, robot.nv)
+        self._motion_of = itemgetter(middle['position'], middle['velocity'], middle['acceleration'])
         self._driver_torque: Array = np.zeros(robot.nv)
         self.tare: Array = np.zeros(robot.nv)
         self.age = 0.0
@@ -209,10 +211,7 @@ class MomentumObserver:
             weight: The seconds that the step counts for in the filters.
         """
         middle = self._midpoint([step], before, after)
-        rows = self._middle_rows
-        torque = self._model_torque(
-            middle[rows['position']], middle[rows['velocity']], middle[rows['acceleration']]
-        )
+        torque = self._model_torque(*self._motion_of(middle))
         shares = [
             -math.expm1(-GAIN * weight),
             -math.expm1(-PUSH_RATE * weight),
