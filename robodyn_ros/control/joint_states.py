@@ -206,16 +206,19 @@ class StateTracker:
         stamp, names, positions, velocities, efforts = message
         absent = [math.nan] * len(names)
         last_stamps = self._table[self._rows['stamp']]
-        usable: dict[str, tuple[str, float, float, float]] = {}
+        usable = []
+        named = set()
         has_old_stamp = False
         entries = zip(names, positions, velocities or absent, efforts or absent, strict=True)
         for name, position, velocity, effort in entries:
             column = self._columns.get(name)
             if column is None:
                 continue
-            if name in usable:
+            if name in named:  # The state check has judged only the first entry.
                 drop(f'it names {name!r} twice')
-            elif not abs(position) <= LARGEST:
+                continue
+            named.add(name)
+            if not abs(position) <= LARGEST:
                 drop(f'the position of {name!r} is {why_unusable(position)}')
             elif (
                 stamp
@@ -228,11 +231,11 @@ class StateTracker:
                     velocity = self._estimate_velocity(column, position, stamp, arrival, timeout)
                 if not abs(effort) <= LARGEST:
                     effort = math.nan
-                usable[name] = (name, position, velocity, effort)
+                usable.append((name, position, velocity, effort))
                 self._old_runs.pop(name, None)
         if has_old_stamp:
             drop('its stamp does not advance')
-        return list(zip(*usable.values(), strict=True)) or [()] * 4
+        return list(zip(*usable, strict=True)) or [()] * 4
 
     def _estimate_velocity(
         self, column: int, position: float, stamp: int, arrival: float, timeout: float

@@ -234,6 +234,15 @@ def test_of_two_entries_for_one_joint_the_checked_one_is_taken():
 
 
 @pytest.mark.parametrize('garbage', [np.nan, np.inf, 1e300])
+def test_a_second_entry_does_not_stand_in_for_an_unusable_first_one(garbage):
+    rig = Rig(HOLDING)
+    rig.tick(Q)
+    rig.names = [*rig.names, 'elbow']
+    rig.tick([Q[0], garbage, 2.0], [0, 0, 0])
+    assert rig.pipeline.tracker.state.position == Q.tolist()
+
+
+@pytest.mark.parametrize('garbage', [np.nan, np.inf, 1e300])
 def test_a_wrong_sign_is_found_beside_another_joints_garbage_and_in_separate_messages(garbage):
     rig = Rig(DAMPING)
     for time in np.arange(0, 0.2, 0.001):
