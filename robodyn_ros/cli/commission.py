@@ -76,6 +76,8 @@ def run(args: argparse.Namespace) -> CommandResult:
     rate = RULES['rate'].checked('--rate', args.rate or preset.parameters.get('rate', 500.0))
     with progress('Fitting, and tuning the thresholds') as advance:
         found = commission(robot, logs, rate, Options(effort=args.effort), advance)
+    if not (found.fit.declined or found.objections):
+        preset = preset.with_fitted_drives()
     final = calibrated(robot, found.calibration)
     problems = [*found.problems, *check.further_problems(final)]
     steps = list(_steps_before_enabling(final, joints, preset, args.preset is None))

@@ -67,6 +67,16 @@ class Preset(NamedTuple):
         """Whether the node closes the position loop itself, and so needs gains."""
         return 'arm_controller' not in self.route
 
+    def with_fitted_drives(self) -> 'Preset':
+        """Return the preset for a model whose damping and friction have been fitted.
+
+        A bare arm compensates neither, and they would keep it a millimetre or two from its poses.
+        """
+        if self.name != 'bare_arm':
+            return self
+        terms = [*self.parameters['terms'], 'damping', 'friction']
+        return self._replace(parameters=self.parameters | {'terms': terms})
+
 
 def guess_preset(joints: Sequence[str]) -> str | None:
     """Tell the maker from the joints' names. No guess sends gravity, so a wrong one only sags."""

@@ -47,7 +47,7 @@ def test_from_a_log_to_a_folder_and_again(capsys, tmp_path, inputs):
     assert PLANT.miss(robot) < 0.02
     assert all(joint.thresholds for joint in robot.model.coordinate_joints())
     assert (values['joints'], values['rate'], values['commands']['enabled']) == (NAMES, 50.0, False)
-    assert 'gravity' in values['terms']
+    assert values['terms'] == ['inertia', 'coriolis', 'gravity', 'damping', 'friction']
     np.testing.assert_allclose(values['commands']['kp'], list(result['kp'].values()), rtol=0.01)
     controllers = yaml.safe_load((folder / 'controllers.yaml').read_text())
     assert controllers[values['commands']['controller']]['ros__parameters']['joints'] == NAMES
