@@ -7,11 +7,13 @@
 simulated_arm:
   ros__parameters:
     initial_position: [0.0, 0.9, 0.0, 1.2, 0.0, 0.7, 0.0]
+    effort_noise: [0.2, 0.2, 0.12, 0.12, 0.04, 0.04, 0.02]
 
 robodyn:
   ros__parameters:
     joints: [joint1, joint2, joint3, joint4, joint5, joint6, joint7]
     terms: [inertia, coriolis, gravity, damping]
+    tool: tool
     rate: 1000.0
     reference_source: trajectory
     commands:

@@ -13,6 +13,7 @@ from robodyn_ros.control.course import Course
 from robodyn_ros.control.imu import ImuGravity, ImuMessage
 from robodyn_ros.control.joint_states import ArmState, JointStateMessage, StateTracker
 from robodyn_ros.control.modes.floating import Float
+from robodyn_ros.control.modes.lead_back import after_new_payload
 from robodyn_ros.control.modes.mode import Mode, Reference, Torque
 from robodyn_ros.control.modes.stop import Stop
 from robodyn_ros.control.modes.stream import acceleration_reference, controller_reference
@@ -100,6 +101,10 @@ class Pipeline:
             self.supervisor.end('commands were disabled')
         elif any(new and not was for new, was in zip(arm.kp, old.kp, strict=False)):
             self.supervisor.mode.is_engaged = False  # That joint was free, and may be anywhere.
+        elif self.commander.is_active and (state := self.fresh_state()):
+            lead_back = after_new_payload(old, arm, self.supervisor.mode, state, self.now)
+            if lead_back:
+                self.supervisor.start(lead_back, 'the payload changed')
 
     def advance(self, now: float) -> None:
         """Set the time. Call it before any input is given or any tick is made at that time."""

@@ -93,6 +93,8 @@ class Configurator:
         message = f'{payload[0]:g} kg on {link!r}'
         if link in self.current.calibration.payloads:
             message += ", in place of the calibration's payload"
+        if payload[0] and 'gravity' not in self.current.settings.terms:
+            message += '. terms lacks gravity, so tell the arm itself to bear this weight'
         if self._realtime:
             success, caveat = self._realtime.payload_caveat()
             message += f'. {caveat}'

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from geometry_msgs.msg import Inertia
 from sensor_msgs.msg import Imu
 
 from robodyn_interfaces.msg import Collision, Payload
-from robodyn_interfaces.srv import InverseDynamics, Weigh
+from robodyn_interfaces.srv import InverseDynamics, SetPayload, Weigh
 from robodyn_ros import Robot
 from support.bench import NAMES
 from support.robots import ARM
@@ -79,3 +80,9 @@ def test_gravity_follows_the_imu_and_stays_when_it_falls_silent(start):
     sample.linear_acceleration.z = -9.5
     assert 'must point up' in bench.status('imu', 2, 'stale')[0]
     bench.command_reaches(tilted.gravity_torque(Q))
+
+
+def test_a_payload_comes_with_a_warning_if_the_commands_will_not_bear_it(start):
+    bench = start({'terms': ['inertia', 'coriolis']})
+    reply = bench.call(SetPayload, 'robodyn/set_payload', link='fore', inertia=Inertia(m=1.0))
+    assert (reply.success, 'terms lacks gravity' in reply.message) == (True, True)
