@@ -9,19 +9,21 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
-from geometry_msgs.msg import Vector3, WrenchStamped
+from geometry_msgs.msg import Inertia, InertiaStamped, Vector3, WrenchStamped
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
-from robodyn_interfaces.msg import Collision
-from robodyn_interfaces.srv import MassMatrix, Simulate
+from robodyn_interfaces.msg import Collision, Mode
+from robodyn_interfaces.srv import ExpectContact, MassMatrix, SetPayload, Simulate, Weigh
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.control.joint_states import JointStateMessage
 from robodyn_ros.errors import RobodynError
+from robodyn_ros.logs import Log
 from robodyn_ros.node.client import ClientNode
 from robodyn_ros.node.mailboxes import Inbox
 from robodyn_ros.node.messages import trajectory_message
@@ -37,8 +39,8 @@ class DemoClient(ClientNode):
         folder: The given folder, which takes the nodes' parameter files and logs.
         states: Every message so far on `joint_states`.
         feedforward: Every message on the dynamics node's `~/feedforward`.
-        external_torques: Every message on its `~/external_torque`.
         collisions: Every `Collision` message on its `~/collision`.
+        modes: Every `Mode` message on its `~/mode`.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -46,8 +48,8 @@ class DemoClient(ClientNode):
         node = self.node
         self.states: list[JointStateMessage] = []
         self.feedforward: list[JointStateMessage] = []
-        self.external_torques: list[JointStateMessage] = []
         self.collisions: list[Any] = []
+        self.modes: list[Any] = []
         self.folder = folder
         self._processes: dict[Path, subprocess.Popen[bytes]] = {}
         self._reader = JointStateReader()
@@ -56,12 +58,13 @@ class DemoClient(ClientNode):
             for topic, messages in (
                 ('joint_states', self.states),
                 ('robodyn/feedforward', self.feedforward),
-                ('robodyn/external_torque', self.external_torques),
             )
         ]
         self._collisions = Inbox.subscribe(node, Collision, 'robodyn/collision', 100, raw=False)
+        self._modes = Inbox.subscribe(node, Mode, 'robodyn/mode', 10, raw=False)
         self._trajectories = node.create_publisher(JointTrajectory, 'robodyn/joint_trajectory', 1)
         self._pushes = node.create_publisher(WrenchStamped, 'simulated_arm/push', 10)
+        self._loads = node.create_publisher(InertiaStamped, 'simulated_arm/load', 10)
         # Made now, because a reply to a client that the server has not yet discovered is lost.
         self._clients = {
             name: node.create_client(kind, f'robodyn/{name}')
@@ -69,6 +72,9 @@ class DemoClient(ClientNode):
                 ('set_parameters_atomically', SetParametersAtomically),
                 ('mass_matrix', MassMatrix),
                 ('simulate', Simulate),
+                ('expect_contact', ExpectContact),
+                ('weigh', Weigh),
+                ('set_payload', SetPayload),
             )
         }
 
@@ -90,6 +96,12 @@ class DemoClient(ClientNode):
         """The arm's clock, in nanoseconds."""
         return self.states[-1].stamp if self.states else 0
 
+    def log(self, origin: int, first: float, last: float) -> Log:
+        """Return the joint states from `first` to `last` seconds after `origin`, which is in ns."""
+        chosen = [state for state in self.states if first <= (state.stamp - origin) * 1e-9 <= last]
+        stamps, names, position, velocity, effort = map(np.array, zip(*chosen, strict=True))
+        return Log(tuple(names[0].tolist()), (stamps - origin) * 1e-9, position, velocity, effort)
+
     def wait_until(self, condition: Callable[[], object], what: str) -> None:
         """Record what the nodes publish until `condition()` is true.
 
@@ -107,6 +119,7 @@ class DemoClient(ClientNode):
             for inbox, messages in self._recordings:
                 messages += [self._reader.read(data) for data, _ in inbox.drain()]
             self.collisions += [message for message, _ in self._collisions.drain()]
+            self.modes += [message for message, _ in self._modes.drain()]
             has_died = any(process.poll() is not None for process in self._processes.values())
             if has_died or time.monotonic() > deadline:
                 logs = '\n'.join(path.read_text()[-3000:] for path in self._processes)
@@ -166,6 +179,26 @@ class DemoClient(ClientNode):
         message.wrench.force = Vector3(x=fx, y=fy, z=fz)
         message.wrench.torque = Vector3(x=tx, y=ty, z=tz)
         self._pushes.publish(message)
+
+    def load_arm(self, link: str, mass: float, centre: Array, start: int) -> None:
+        """Give the simulated arm a point mass, of which the dynamics node is told nothing.
+
+        Args:
+            link: The link that carries it.
+            mass: In kg.
+            centre: Where it is, shape (3,), in m in the link's frame.
+            start: When its weight comes, in ns on the arm's clock.
+        """
+        message = InertiaStamped(inertia=point_mass(mass, centre))
+        message.header.stamp = Time(nanoseconds=start).to_msg()
+        message.header.frame_id = link
+        self._loads.publish(message)
+
+
+def point_mass(mass: float, centre: Array) -> Any:
+    """Return the geometry_msgs/Inertia of `mass` kg at `centre`, which is in m, shape (3,)."""
+    x, y, z = centre.tolist()
+    return Inertia(m=mass, com=Vector3(x=x, y=y, z=z))
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

@@ -9,20 +9,24 @@ from robodyn_ros.errors import SingularMassError
 from robodyn_ros.model.joints import Joint
 from robodyn_ros.robot import Robot
 
-# In seconds from the start of the motion.
+# In seconds from the start of the motion. The push comes at the carry's top speed.
 DURATION = 3.0
-PUSH_START = 1.9
-PUSH_END = 2.1
+PUSH_START = 2.0
+PUSH_END = 2.2
 _SWING = 1.5  # Seconds for one swing out and back.
 # In 1/s: the PD term's natural frequency, and the fastest decay that a 1 kHz loop keeps stable.
 _FREQUENCY = 40.0
 _FASTEST_DECAY = 160.0
 _PUSH_PER_KG = 1.25  # In N for each kg that moves.
+# The load, in kg. A light robot gets less: at most this share of the mass that it moves.
+_LOAD = 1.5
+_LOAD_SHARE = 0.1
+_LIFT = 0.3  # Of each joint's swing.
 
 
 @dataclass(frozen=True)
 class DemoPlan:
-    """The motion, push and gains for one robot.
+    """The motion, load, push and gains for one robot.
 
     Attributes:
         robot: With only the joints that the demo moves.
@@ -65,9 +69,40 @@ class DemoPlan:
             self.reach * rate**2 * (12 * s**2 * c**2 - 4 * s**4),
         )
 
-    def peak_torques(self) -> Array:
+    def carry(self, times: Array) -> tuple[Array, Array, Array]:
+        """Sample one swing that takes all of `DURATION`, as `motion` samples the fast ones."""
+        pace = _SWING / DURATION
+        q, v, a = self.motion(pace * np.clip(times, 0.0, DURATION))
+        return q, pace * v, pace**2 * a
+
+    @property
+    def tool(self) -> str:
+        """The link that grasps: that of the last joint that turns, so not a gripper's finger."""
+        joints = self.robot.model.coordinate_joints()
+        return ([joint for joint in joints if joint.kind != 'prismatic'] or joints)[-1].child
+
+    def load(self) -> tuple[float, Array]:
+        """Choose what to pick up: its mass in kg, and its centre in m in the tool's frame."""
+        mass = min(_LOAD, float(f'{_LOAD_SHARE * self._moving_mass():.2g}'))
+        return mass, self.robot.model.links[self.tool].com
+
+    def pick_pose(self) -> Array:
+        """Return a pose near `pose` in which the tool is lower, in rad or m, shape (joints,)."""
+        upward = np.sign(self.robot.jacobian(self.pose, self.tool)[2].round(6))
+        lowered: Array = self.pose - _LIFT * self.reach * upward
+        return lowered
+
+    def tool_positions(self, q: Array) -> Array:
+        """Return where the tool is in m, shape (N, 3), at joint positions of shape (N, joints)."""
+        return self.robot.pose(q, self.tool)[:, :3, 3]
+
+    def _moving_mass(self) -> float:
+        return float(self.robot.model.body_inertias()[1:, 0].sum())
+
+    def peak_torques(self, is_loaded: bool = False) -> Array:
         """Return each joint's largest torque during a swing, in N·m or N, shape (joints,)."""
-        torques = self.robot.inverse_dynamics(*self.motion(np.linspace(0.0, _SWING, 30)))
+        robot = self.robot.with_payload(self.tool, *self.load()) if is_loaded else self.robot
+        torques = robot.inverse_dynamics(*self.motion(np.linspace(0.0, _SWING, 30)))
         peaks: Array = np.abs(torques).max(axis=0)
         return peaks
 
@@ -81,10 +116,11 @@ class DemoPlan:
         link = self.robot.model.coordinate_joints()[self.robot.nv // 2].child
         centre = self.robot.model.links[link].com
         wrenches = np.vstack([np.eye(3), np.cross(centre, np.eye(3)).T])
-        [q], _, _ = self.motion(np.array([PUSH_START]))
-        _, _, directions = np.linalg.svd(self.robot.jacobian(q, link, 'local').T @ wrenches)
-        moving_mass = self.robot.model.body_inertias()[1:, 0].sum()
-        return link, wrenches @ directions[0] * float(f'{_PUSH_PER_KG * moving_mass:.2g}')
+        [q], _, _ = self.carry(np.array([PUSH_START]))
+        torques = self.robot.jacobian(q, link, 'local').T @ wrenches
+        torques[self.robot.nv // 2] *= 10.0  # Its own joint must feel it, for the link to be named.
+        _, _, directions = np.linalg.svd(torques)
+        return link, wrenches @ directions[0] * float(f'{_PUSH_PER_KG * self._moving_mass():.2g}')
 
     def command_parameters(self) -> dict[str, object]:
         """Return the node's `commands.*` parameters, with gains scaled to each joint's inertia."""
@@ -94,7 +130,7 @@ class DemoPlan:
         kd = 1.4 * _FREQUENCY * inertia
         scale = min(1.0, _FASTEST_DECAY / np.abs(np.linalg.eigvals(inverse_mass * kd)).max())
         # Many URDFs have no effort limits, or placeholders.
-        needed = 3.0 * self.peak_torques() + 1.0
+        needed = 3.0 * self.peak_torques(is_loaded=True) + 1.0
         return {
             'commands.kp': (scale * _FREQUENCY**2 * inertia).tolist(),
             'commands.kd': (scale * kd).tolist(),

@@ -4,9 +4,10 @@ import math
 import threading
 import time
 from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
-from geometry_msgs.msg import WrenchStamped
+from geometry_msgs.msg import InertiaStamped, WrenchStamped
 from rcl_interfaces.msg import ParameterDescriptor
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
@@ -14,6 +15,7 @@ from std_msgs.msg import Float64MultiArray
 
 from robodyn_ros.control.settings import RULES, Rule
 from robodyn_ros.errors import RobodynError
+from robodyn_ros.model.inertia import TENSOR_ENTRIES, tensor_from_entries
 from robodyn_ros.node import wire
 from robodyn_ros.node.log import ThrottledLog
 from robodyn_ros.node.mailboxes import Inbox, simulated_clock
@@ -38,9 +40,9 @@ _COMMAND_WAIT = 0.2
 class ArmNode:
     """Simulates an arm in a thread of its own, from the moment it is made.
 
-    It publishes `joint_states`, and takes torques in N·m or N on `~/commands` and a wrench in a
-    link's frame on `~/push`. With `use_sim_time` it also publishes `/clock`, and keeps in step with
-    the commands.
+    It publishes `joint_states`, and takes torques in N·m or N on `~/commands`. A wrench on `~/push`
+    and a load on `~/load` act on the link that is their frame, from their stamp on. With
+    `use_sim_time` it also publishes `/clock`, and keeps in step with the commands.
 
     Args:
         node: The rclpy node on which it declares its parameters and topics.
@@ -60,8 +62,8 @@ class ArmNode:
         self._log = ThrottledLog(node.get_logger())
         self._states = node.create_publisher(JointState, 'joint_states', 10)
         self._commands = Inbox.subscribe(node, Float64MultiArray, '~/commands', 1)
-        self._pushes = Inbox.subscribe(node, WrenchStamped, '~/push', 10, raw=False)
-        self._waiting_pushes: deque[Any] = deque(maxlen=100)
+        self._pushes = _Schedule(node, WrenchStamped, '~/push')
+        self._loads = _Schedule(node, InertiaStamped, '~/load')
         is_clock = simulated_clock(node) is not None
         self._clock = node.create_publisher(Clock, '/clock', 1) if is_clock else None
         self._command_age = math.inf
@@ -102,14 +104,29 @@ class ArmNode:
         for data, _ in self._commands.drain():
             self._arm.command(wire.read_array(data))
             self._command_age = 0.0
-        waiting = self._waiting_pushes
-        waiting.extend(push for push, _ in self._pushes.drain())
-        # A push acts on the link that is its frame, from its stamp until the next push.
-        while waiting and nanoseconds(waiting[0].header.stamp) <= now:
-            push = waiting.popleft()
+        for push in self._pushes.take_due(now):
             parts = (push.wrench.force, push.wrench.torque)
             wrench = [getattr(part, axis) for part in parts for axis in 'xyz']
             self._arm.push(push.header.frame_id, wrench)
+        for load in self._loads.take_due(now):
+            body = load.inertia
+            com = [getattr(body.com, axis) for axis in 'xyz']
+            tensor = tensor_from_entries([getattr(body, entry) for entry in TENSOR_ENTRIES])
+            self._arm.hold(load.header.frame_id, body.m, com, tensor)
+
+
+class _Schedule:
+    """A subscription whose messages wait for the time of their stamps."""
+
+    def __init__(self, node: Any, kind: Any, topic: str) -> None:
+        self._inbox = Inbox.subscribe(node, kind, topic, 10, raw=False)
+        self._waiting: deque[Any] = deque(maxlen=100)
+
+    def take_due(self, now: int) -> Iterator[Any]:
+        """Remove and yield the messages that are due at `now`, in ns, in their order of arrival."""
+        self._waiting.extend(message for message, _ in self._inbox.drain())
+        while self._waiting and nanoseconds(self._waiting[0].header.stamp) <= now:
+            yield self._waiting.popleft()
 
 
 def _declare(node: Any, name: str, rule: Rule) -> Any:

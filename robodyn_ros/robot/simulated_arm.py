@@ -25,7 +25,7 @@ class SimulatedArm:
             means none.
 
     Attributes:
-        robot: The model that is simulated.
+        robot: The model that is simulated, with its loads.
         position: Shape (nq,), in rad or m.
         velocity: Shape (nv,), in rad/s or m/s.
         effort: The torque that the motors apply, without noise, shape (nv,), in N·m or N.
@@ -79,6 +79,20 @@ class SimulatedArm:
         """
         self.robot.model.frame(link)
         self._push = (link, finite_array('the push', wrench, (6,))) if any(wrench) else None
+
+    def hold(self, link: str, mass: float, com: Sequence[float], tensor: Array) -> None:
+        """Put a load on a link, in place of its last one. The whole weight acts at once.
+
+        Args:
+            link: The link that carries it.
+            mass: In kg. Zero lets go.
+            com: Its centre of mass, shape (3,), in m in the link's frame.
+            tensor: Its inertia about `com`, shape (3, 3), in kg·m² in the link's axes.
+
+        Raises:
+            ArgumentError: The link is unknown, or no real body has these values.
+        """
+        self.robot = self.robot.with_payload(link, mass, com, tensor)
 
     def advance(self, duration: float) -> None:
         """Let time pass, in equal steps of at most 1 ms. On its brakes, the arm stays still.

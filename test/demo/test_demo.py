@@ -22,7 +22,13 @@ def test_the_demo_runs_a_given_robot_to_its_end(tmp_path):
     without, with_it = map(float, re.findall(r'RMS error +([\d.]+)', result.stdout))
     assert with_it < without / 10
     for words in ('Rate held', '~/mass_matrix', 'unaccounted for', 'collision detected'):
-        assert words in result.stdout
+        assert words in result.stdout, result.stdout
+    load, weighed = map(float, re.findall(r'(?:unknown|~/weigh:) ([\d.]+) ', result.stdout))
+    assert abs(weighed - load) < 0.05 * load
+    before, after = map(float, re.findall(r'([\d.]+) mm', result.stdout))
+    assert after < before / 5
+    assert 'False alarms before it: 0' in result.stdout
+    assert '~/mode: stop' in result.stdout
     assert (tmp_path / 'robodyn_demo.png').read_bytes().startswith(b'\x89PNG')
 
 

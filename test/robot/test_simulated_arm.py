@@ -27,3 +27,18 @@ def test_an_arm_that_diverges_is_back_on_its_brakes():
     arm.advance(3e-3)
     assert arm.position.tolist() == [0.3, -0.8]
     assert arm.velocity.tolist() == [0.0, 0.0]
+
+
+def test_a_load_weighs_on_the_arm_until_it_is_let_go():
+    robot = Robot.from_urdf(ARM)
+    q = [0.3, -0.8]
+    for mass in (1.5, 0.0):
+        arm = SimulatedArm(robot, q)
+        arm.hold('fore', 1.5, (0.2, 0.0, 0.0), np.zeros((3, 3)))
+        arm.hold('fore', mass, (0.0, 0.0, 0.0), np.zeros((3, 3)))
+        weight = robot.jacobian(q, 'fore').T @ [0.0, 0.0, 9.81 * mass, 0.0, 0.0, 0.0]
+        arm.command(robot.gravity_torque(q) + weight)
+        arm.advance(1e-3)  # The torque takes this step to arrive.
+        before = arm.velocity
+        arm.advance(1e-3)
+        np.testing.assert_allclose(arm.velocity, before, atol=1e-6)
