@@ -89,7 +89,10 @@ def rigid_urdf(robot: str, folder: Path) -> Path:
 
 
 def ours(task: Task) -> Peer:
-    return Peer('robodyn_ros', vars(task) | {'wrenches': {task.link: WRENCH}}, OURS)
+    # Not `vars(task)`: Python looks names up more slowly in a copy of that than in a plain dict.
+    names = {'robot': task.robot, 'link': task.link, 'joint': task.joint}
+    names |= {'prescribed': task.prescribed, 'wrenches': {task.link: WRENCH}}
+    return Peer('robodyn_ros', names, OURS)
 
 
 def with_pinocchio(task: Task, threads: int) -> Peer:
