@@ -7,21 +7,6 @@ from robodyn_ros.kernels.operations import OPERATIONS
 from robodyn_ros.kernels.symbols import Symbol, graph_of, operands
 
 
-def jacobian(outputs: Sequence[Any], variables: Sequence[Any]) -> list[list[Any]]:
-    """Record the derivative of each output by each variable.
-
-    Args:
-        outputs: Traced scalars or floats. They must not come from a `subroutine`.
-        variables: Inputs of the same trace.
-
-    Returns:
-        Traced scalars or floats: a row for each output, and a column for each variable.
-    """
-    # One variable at a time keeps few values alive, which suits the compiler and the cache.
-    columns = [rates_of(outputs, [variable], [1.0]) for variable in variables]
-    return [[column[row] for column in columns] for row in range(len(outputs))]
-
-
 def rates_of(outputs: Sequence[Any], variables: Sequence[Any], rates: Sequence[Any]) -> list[Any]:
     """Record a directional derivative: the Jacobian times `rates`, without forming the Jacobian.
 

@@ -10,7 +10,7 @@ import pytest
 from robodyn_ros import Robot
 from robodyn_ros.codegen import c_export
 from robodyn_ros.dynamics import scalars
-from robodyn_ros.kernels.derivatives import jacobian
+from robodyn_ros.kernels.derivatives import rates_of
 from robodyn_ros.kernels.kernel import BoundKernel, Kernel
 from robodyn_ros.kernels.operations import OPERATIONS
 from robodyn_ros.kernels.pairing import pair_calls
@@ -105,7 +105,11 @@ def test_exported_c(tmp_path, monkeypatch):
 
 
 def test_derivatives_equal_central_differences(backend):
-    kernel = kernel_of(lambda x: [*itertools.chain(*jacobian(apply_all(x), x))], 3 * COUNT)
+    def jacobian(x):
+        columns = [rates_of(apply_all(x), [variable], [1.0]) for variable in x]
+        return [*itertools.chain(*zip(*columns, strict=True))]
+
+    kernel = kernel_of(jacobian, 3 * COUNT)
     found = BoundKernel(kernel, [], backend).unchecked(ORDINARY).reshape(-1, COUNT, 3)
     changes = [meanings(ORDINARY + step) - meanings(ORDINARY - step) for step in 1e-6 * np.eye(3)]
     expected = np.stack(changes, axis=-1) / 2e-6
@@ -127,5 +131,5 @@ def test_derivatives_equal_central_differences(backend):
     ],
 )
 def test_the_derivative_of_a_minimum_is_that_of_the_operand_in_use(function, at, slope):
-    kernel = kernel_of(lambda x: jacobian([function(x[0])], x[:1])[0], 1)
+    kernel = kernel_of(lambda x: rates_of([function(x[0])], x[:1], [1.0]), 1)
     assert BoundKernel(kernel, [], 'python')(np.full((30, 3), at)).tolist() == [[slope]] * 30
