@@ -36,6 +36,7 @@ class Arm:
         holding_terms: Those of the feedforward's terms that act on an arm at rest.
         tracking_law: The kernel that gives the feedforward and the PD term.
         rest: A zero for each joint in use.
+        memory_size: The length of the gears' memory in the tracking law.
         tool: The link that grasps, is weighed and complies.
         imu_axes: The rotation from the frame of `imu_link` to the world, by rows.
         tilt_torque: With an IMU and gravity in `terms`, the kernel of `bind_tilt_torque`.
@@ -86,6 +87,7 @@ class Arm:
         self._continuous = [i for i, joint in enumerate(self.joints) if joint.kind == 'continuous']
         self._rest = [0.0] * self.robot.nv
         self.rest = [0.0] * len(self.names)
+        self.memory_size = self.robot.model.tree.memory_size
         self.tool = settings.tool or self.joints[-1].child
         self.wrench_link = settings.collision_wrench_link or self.tool
         for link in (self.tool, self.wrench_link):

@@ -91,7 +91,7 @@ class Mode:
                 model_q = position + q[len(v) :]
                 model_v = velocity
         # The memory follows the reference alone, so that it cannot chatter.
-        size = arm.robot.model.tree.memory_size
+        size = arm.memory_size
         memory = self.memory if reference and len(self.memory) == size else [0.0] * size
         gains = self.gains(arm, state) or ((arm.kp, arm.kd) if position else None)
         kp, kd = gains or (rest, rest)
