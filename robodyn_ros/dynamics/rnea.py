@@ -1,6 +1,6 @@
 """Inverse dynamics by the recursive Newton-Euler algorithm: tau = M(q) a + C(q, v) v + g(q)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -32,22 +32,28 @@ class BodyMotion(NamedTuple):
         return self.angular.skew() + self.spin.skew() @ self.spin.skew()
 
 
-def inverse_dynamics(mechanism: Mechanism, q: Scalars, v: Scalars, a: Scalars) -> list[Scalar]:
+def inverse_dynamics(
+    mechanism: Mechanism, q: Scalars, v: Scalars, a: Scalars, applied: Sequence[Force] = ()
+) -> list[Scalar]:
     """Compute the joint torques that a motion takes.
 
-        tau = M(q) a + C(q, v) v + g(q) + friction + springs
+        tau = M(q) a + C(q, v) v + g(q) + friction + springs - Σ Jᵀ applied
 
     Args:
         mechanism: The robot's tree and values.
         q: Positions in rad or m, length nq.
         v: Velocities in rad/s or m/s, length nv.
         a: Accelerations in rad/s² or m/s², length nv.
+        applied: By body index, a force from outside in that body's frame, or none at all.
 
     Returns:
         Torques in N·m or N, length nv.
     """
     relative = relative_poses(mechanism, q)
-    rigid = joint_torques(mechanism.tree, relative, net_forces(mechanism, relative, v, a))
+    forces = net_forces(mechanism, relative, v, a)
+    for index, force in enumerate(applied):
+        forces[index] += force * -1.0
+    rigid = joint_torques(mechanism.tree, relative, forces)
     return [x + y for x, y in zip(rigid, drive_torques(mechanism, q, v, a), strict=True)]
 
 

@@ -28,8 +28,7 @@ def loaded_inverse_dynamics(
     mechanism: Mechanism, q: Scalars, v: Scalars, a: Scalars, wrenches: Scalars
 ) -> list[Scalar]:
     """Compute inverse_dynamics(q, v, a) − Σ Jᵀ w, in N·m or N, length nv."""
-    needed = inverse_dynamics(mechanism, q, v, a)
-    return [x - y for x, y in zip(needed, wrench_torque(mechanism, q, wrenches), strict=True)]
+    return inverse_dynamics(mechanism, q, v, a, body_forces(wrenches))
 
 
 def loaded_forward_dynamics(
