@@ -15,6 +15,8 @@ from robodyn_ros.node.arguments import with_uniform_lists
 
 # How long a thread that computes may keep the loop waiting for the GIL. Python's default is 5 ms.
 _SWITCH_INTERVAL = 1e-4
+# Longer than the node's own poll, which wakes the executor anyway. Each wake-up is costly.
+_LONGEST_SPIN = 0.3
 # A shutdown that hangs, even with the GIL held, ends after this many seconds and shows where.
 _LONGEST_SHUTDOWN = 20.0
 
@@ -78,6 +80,6 @@ def run(name: str, behaviour_class: str) -> int:
 
 def _spin(executor: Any, node: Any) -> None:
     try:
-        executor.spin_once(timeout_sec=0.2)
+        executor.spin_once(timeout_sec=_LONGEST_SPIN)
     except Exception:
         node.get_logger().error(f'a callback failed:\n{traceback.format_exc()}')
