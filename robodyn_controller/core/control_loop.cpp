@@ -352,15 +352,24 @@ void ControlLoop::comply() {
 
 void ControlLoop::leave_compliance(Fault fault) {
   hold(fault);
-  halt_ = Halt::kCancel;  // The preceding controller still holds the old pose.
+  await_new_goal();
+}
+
+/// The preceding controller still holds an old pose, or is on its way to one that was given up.
+void ControlLoop::await_new_goal() {
+  if (status_.is_chained) halt_ = Halt::kCancel;
 }
 
 void ControlLoop::choose_while_held() {
   const bool is_at_rest = brake_.is_at_rest();
   // A goal that follows a halt starts from the arm's motion, so it need not wait for the brake.
-  const bool is_new_goal =
-      halt_ != Halt::kNone && (is_at_rest ? !reference_.is_still() : reference_.has_speed());
+  const bool is_new_goal = halt_ != Halt::kNone && reference_.is_departing_or_still() &&
+                           (is_at_rest ? !reference_.is_still() : reference_.has_speed());
   if (is_new_goal) halt_ = Halt::kNone;
+  if (heartbeats_.current().request == Request::kStop) {
+    await_new_goal();
+    if (status_.cause == Cause::kNone) status_.cause = Cause::kCollision;
+  }
   // After a cancel the reference stays where the arm was, and going there would be a rebound.
   const bool is_ready = is_at_rest && halt_ != Halt::kCancel;
   if (is_at_rest && status_.mode == Mode::kBraking && status_.cause == Cause::kCollision) let_up();

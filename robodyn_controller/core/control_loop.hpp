@@ -102,6 +102,7 @@ class ControlLoop {
   bool is_asked_to_comply() const;
   void comply();
   void leave_compliance(Fault fault);
+  void await_new_goal();
   void enter_fault(Fault fault);
   void give_way();
   void let_up();

@@ -75,6 +75,17 @@ def test_leaving_holds_the_new_pose_until_a_new_goal(bridge):
     assert chain.core.status.text == 'following'
 
 
+def test_commands_count_again_afterwards_in_a_controller_that_was_once_chained(bridge):
+    chain = Chain(bridge, 'guide')
+    chain.core.stop(0.0)
+    chain.core.start(False, chain.plant.state()[:2], 5.0)
+    chain.run(0.05, 'law guide 1')
+    for _ in range(100):
+        chain.core.offer_command(chain.core.command.effort)
+        chain.run(0.001, 'command 1')
+    assert chain.core.status.mode == 'commanded'
+
+
 @pytest.mark.parametrize('event', ['silence', 'speed', 'restart', 'bad state'])
 def test_once_something_has_ended_it_the_arm_stays_held_and_the_node_is_told(bridge, event):
     chain = Chain(bridge, 'guide')

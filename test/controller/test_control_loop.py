@@ -254,8 +254,22 @@ def test_a_stop_holds_the_arm_until_it_is_reset_and_outlasts_the_node(following)
     assert core.status.text == 'holding: the node reported a collision'
     efforts = run(core, 1000, (pushed + 0.01,), STILL)
     assert_close(efforts[-1], ROBOT.gravity_torque(pushed + 0.01) - 0.01 * KP)
-    run(core, 2, (pushed,), STILL, 'idle 0')
+    efforts = run(core, 500, (pushed,), STILL, 'idle 0')
+    assert_close(efforts[-1], ROBOT.gravity_torque(pushed))
+    run(core, 2, (pushed,), (pushed, REST + 0.01, REST), 'idle 0')
     assert core.status.text == 'following'
+
+
+@pytest.mark.parametrize('reset_at', [50, 150], ids=['while it runs', 'after its end'])
+def test_a_reset_does_not_finish_the_goal_that_a_stop_cut_short(following, reset_at):
+    core = following()
+    for cycle in range(600):
+        speed = ELBOW * 0.1 * (cycle < 100)
+        reference = (POSE + ELBOW * 0.1 * STEP * min(cycle, 100), speed, REST)
+        is_stopped = 10 <= cycle < reset_at
+        efforts = run(core, 1, reference=reference, heartbeat='stop 0' if is_stopped else 'idle 0')
+    assert core.status.mode == 'holding'
+    assert_close(efforts[-1], GRAVITY)
 
 
 def test_after_a_stop_the_same_commands_are_taken_and_a_blocked_joint_does_not_press(started):
