@@ -59,6 +59,19 @@ def test_a_hit_stops_the_arm_and_it_is_held_until_the_reset(source):
     assert cell.reference() == held
 
 
+def test_after_a_stop_an_arm_without_gains_is_still_held_once_it_was_dragged_away():
+    changes = {'reference_source': 'acceleration', 'commands.max_tracking_error': 0.05}
+    cell = Cell(NO_GAINS | changes)
+    cell.pipeline.stop('a test')
+    cell.run(0.2)
+    cell.plant.push((0, 40, 0))
+    cell.run(0.3)
+    assert 'tracking error' in cell.pipeline.supervisor.last_cause
+    cell.plant.push((0, 0, 0))
+    cell.run(1.0)
+    assert mode_of(cell) == 'hold'
+
+
 def test_a_stopped_arm_does_not_press_on_what_it_hit():
     cell = Cell(STOP)
     cell.start_move(CARRIED, 1.5)

@@ -1,9 +1,7 @@
 """Keep the arm at one pose."""
 
 from robodyn_ros.control.arm import Arm, Vector
-from robodyn_ros.control.gains import holding_gains
-from robodyn_ros.control.joint_states import ArmState
-from robodyn_ros.control.modes.mode import Gains, Mode, Reference
+from robodyn_ros.control.modes.mode import Mode, Reference
 
 
 class Hold(Mode):
@@ -26,18 +24,3 @@ class Hold(Mode):
     def why_finished(self, arm: Arm, now: float) -> str | None:
         """After a jump, or a joint's first gain, the arm may be anywhere."""
         return None if self.is_engaged else 'its pose must be taken anew'
-
-
-class FirmHold(Hold):
-    """Holds the joints that the user gave no gains too."""
-
-    _arm: Arm | None = None
-
-    def gains(self, arm: Arm, state: ArmState) -> Gains | None:
-        """Soft ones in place of any zero, unless another controller holds the arm."""
-        if arm.settings.source.has_controller:
-            return None
-        if arm is not self._arm:
-            self._arm = arm
-            self._gains = holding_gains(arm, [state.position], arm.settings.rate)[:2]
-        return self._gains

@@ -3,10 +3,30 @@
 import numpy as np
 
 from robodyn_ros.control.arm import Arm
+from robodyn_ros.control.gains import holding_gains
 from robodyn_ros.control.joint_states import ArmState
 from robodyn_ros.control.modes.brake import slowed_time, stopping_time
-from robodyn_ros.control.modes.hold import FirmHold
-from robodyn_ros.control.modes.mode import Mode, Reference
+from robodyn_ros.control.modes.hold import Hold
+from robodyn_ros.control.modes.mode import Gains, Mode, Reference
+
+
+class FirmHold(Hold):
+    """Holds the joints that the user gave no gains too."""
+
+    _arm: Arm | None = None
+
+    def gains(self, arm: Arm, state: ArmState) -> Gains | None:
+        """Soft ones in place of any zero, unless another controller holds the arm."""
+        if arm.settings.source.has_controller:
+            return None
+        if arm is not self._arm:
+            self._arm = arm
+            self._gains = holding_gains(arm, [state.position], arm.settings.rate)[:2]
+        return self._gains
+
+    def successor(self, arm: Arm, state: ArmState, now: float) -> Mode:
+        """An arm that was knocked or dragged away is held anew. Idle, it might have no gains."""
+        return Stop(arm, state, now)
 
 
 class Stop(FirmHold):
