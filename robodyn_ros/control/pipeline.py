@@ -12,7 +12,6 @@ from robodyn_ros.control.controller_stop import ControllerStop
 from robodyn_ros.control.course import Course
 from robodyn_ros.control.imu import ImuGravity, ImuMessage
 from robodyn_ros.control.joint_states import ArmState, JointStateMessage, StateTracker
-from robodyn_ros.control.modes.floating import Float
 from robodyn_ros.control.modes.lead_back import after_new_payload
 from robodyn_ros.control.modes.mode import Mode, Reference, Torque
 from robodyn_ros.control.modes.stop import Stop
@@ -287,24 +286,14 @@ class Pipeline:
     def _react(self) -> None:
         """Stop or float for as long as a collision calls for it."""
         reaction = self.reaction
-        mode = self.supervisor.mode
-        if mode.expects_contact:
+        if self.supervisor.mode.expects_contact:
             reaction.allow_touch(self.now)
         reaction.update(self.arm, self.watch.monitor, self.now)
-        if not reaction.kind:
-            if isinstance(mode, Float):
-                self.supervisor.end('the collision was reset')
-            elif isinstance(mode, Stop):
-                mode.refusal = ''
-            return
-        self.reporter.log('warning', reaction.refusal)
-        if mode.name == reaction.kind:
-            mode.refusal = reaction.refusal
-        elif reaction.kind == 'float':
-            self.supervisor.abort('a collision', Float(reaction.refusal))
-        elif state := self._controlled_state():
-            cause = reaction.refusal if isinstance(mode, Float) else 'a collision'
-            self.supervisor.abort(cause, Stop(self.arm, state, self.now, reaction.refusal))
+        if reaction.kind:
+            self.reporter.log('warning', reaction.refusal)
+            reaction.impose(self.supervisor, self.arm, self._controlled_state(), self.now)
+        elif self.supervisor.mode.refusal:
+            reaction.release(self.supervisor)
 
     def expect_contact(self, duration: float) -> None:
         """Open a window for contact. Raises ArgumentError as `Reaction.expect` does."""

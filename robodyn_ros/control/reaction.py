@@ -4,6 +4,9 @@ import math
 
 from robodyn_ros.control.arm import Arm, Vector
 from robodyn_ros.control.joint_states import ArmState
+from robodyn_ros.control.modes.floating import Float
+from robodyn_ros.control.modes.stop import Stop
+from robodyn_ros.control.supervisor import Supervisor
 from robodyn_ros.errors import ArgumentError, RobodynError
 from robodyn_ros.estimation.collision import CollisionMonitor, State
 
@@ -75,6 +78,24 @@ class Reaction:
             self.kind = chosen
             doing = 'floats' if chosen == 'float' else 'is stopped'
             self.refusal = f'the arm {doing} after a collision, until ~/reset_collision'
+
+    def impose(self, supervisor: Supervisor, arm: Arm, state: ArmState | None, now: float) -> None:
+        """Start the mode that `kind` names, unless it runs. A stop waits for a fresh `state`."""
+        mode = supervisor.mode
+        if mode.name == self.kind:
+            mode.refusal = self.refusal
+        elif self.kind == 'float':
+            supervisor.abort('a collision', Float(self.refusal))
+        elif state:
+            cause = self.refusal if isinstance(mode, Float) else 'a collision'
+            supervisor.abort(cause, Stop(arm, state, now, self.refusal))
+
+    def release(self, supervisor: Supervisor) -> None:
+        """Once `kind` is empty: end floating, and let a reference take over from a stop."""
+        if isinstance(supervisor.mode, Float):
+            supervisor.end('the collision was reset')
+        elif isinstance(supervisor.mode, Stop):
+            supervisor.mode.refusal = ''
 
     def watch_floating(self, arm: Arm, state: ArmState) -> None:
         """Give it each trusted sample while `kind` is 'float', so that it notices a runaway."""
