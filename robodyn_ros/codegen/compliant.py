@@ -11,7 +11,7 @@ from robodyn_ros.dynamics.control_law import TermWeights
 from robodyn_ros.dynamics.guiding import guiding_feedback
 from robodyn_ros.dynamics.impedance import REQUEST_SIZE, impedance_feedback
 from robodyn_ros.dynamics.mechanism import Mechanism, pack, parameter_count
-from robodyn_ros.dynamics.scalars import Scalars
+from robodyn_ros.dynamics.scalars import Scalars, clip
 from robodyn_ros.kernels.kernel import Kernel
 from robodyn_ros.kernels.program import trace
 from robodyn_ros.model.model import Model
@@ -93,7 +93,10 @@ def _traced(name: str, tree: Tree, sizes: tuple[int, ...], tool_body: int) -> Ke
         settings = ComplianceSettings(*([*islice(remaining, size)] for size in sizes))
         mechanism = Mechanism.unpack(tree, parameters)
         cycle = Cycle(mechanism, weights, settings, tool_body, (q, v), timing, memory)
-        feedback = list(map(add, cycle.limiting_torque(), law.function(cycle, request)))
+        limiting = cycle.limiting_torque()
+        # A wall bears the effort limit, so no spring may ask for more.
+        wanted = map(clip, law.function(cycle, request), settings.effort_limits)
+        feedback = list(map(add, limiting, wanted))
         return [*cycle.holding_torque(), *feedback, *cycle.next_memory]
 
     memory_size = 1 + (_LIMITS_MEMORY + law.joint_memory) * count + law.other_memory

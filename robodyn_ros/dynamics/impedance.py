@@ -18,8 +18,13 @@ for the tool to apply, and one if those are in the tool's axes and not the world
 _AXES = range(6)
 _DAMPING_RATIO = 0.7
 _LEAST_DECAY_RATE = 5.0  # In 1/s, so that an axis without stiffness comes to rest too.
-# A spring bounds what too much compensation can do, so this share may be high.
-_FRICTION_SHARE = 0.85
+# As `DAMPING_PER_CYCLE`, for all the axes that move as one.
+_SHARED_DAMPING_PER_CYCLE = 0.3
+# A spring bounds what too much compensation can do, so this share may be high. It falls to the
+# second as the softest axis goes from these N/m and N·m/rad to nothing.
+_FRICTION_SHARE = 0.9
+_FREE_FRICTION_SHARE = 0.7
+_FIRM_STIFFNESS = (50.0, 3.0)
 # The spring's end follows the target at this rate, in 1/s, and at most at these m/s and rad/s.
 _FOLLOWING_RATE = 20.0
 _TOP_SPEED = 0.5
@@ -37,7 +42,7 @@ _LEAST_MOBILITY = 1e-3
 def impedance_feedback(cycle: Cycle, request: Scalars) -> list[Scalar]:
     """Compute what the arm gets besides its holding torque and its limits, in N·m or N.
 
-        Jᵀ (K e - D J v + w) + (M - Jᵀ Λ J) a0 + 0.85 losses(v)
+        Jᵀ (K e - D J v + w) + (M - Jᵀ Λ J) a0 + 0.9 losses(v)
 
     The error e, the Jacobian J and the wrench w are in the axes of the spring's end, at the tool.
     Λ = (J M⁻¹ Jᵀ)⁻¹ is the tool's inertia, and a0 the acceleration toward the posture. No torque
@@ -75,10 +80,17 @@ def impedance_feedback(cycle: Cycle, request: Scalars) -> list[Scalar]:
         damper = damping * dot(jacobian[axis], cycle.v)
         wrench.append(spring - damper + wanted[axis] - undoing[axis])
         cycle.keep([stiffness])
-    parts = zip(
-        columns, cycle.inertial_torque(posture), cycle.friction_torque(_FRICTION_SHARE), strict=True
-    )
+    losses = cycle.friction_torque(_friction_share(settings.stiffness))
+    parts = zip(columns, cycle.inertial_torque(posture), losses, strict=True)
     return [dot(column, wrench) + inertial + friction for column, inertial, friction in parts]
+
+
+def _friction_share(stiffness: Scalars) -> Scalar:
+    """Along a free axis, nothing would stop gears that have less friction than is compensated."""
+    firmness: Scalar = 1.0
+    for axis in _AXES:
+        firmness = minimum(firmness, stiffness[axis] / _FIRM_STIFFNESS[axis // 3])
+    return _FREE_FRICTION_SHARE + firmness * (_FRICTION_SHARE - _FREE_FRICTION_SHARE)
 
 
 def _axis_gains(cycle: Cycle, mobility: Sequence[Scalars], axis: int) -> tuple[Scalar, Scalar]:
@@ -91,7 +103,19 @@ def _axis_gains(cycle: Cycle, mobility: Sequence[Scalars], axis: int) -> tuple[S
     derived = 2.0 * _DAMPING_RATIO * sqrt(stiffness * inertia)
     given = cycle.settings.damping[axis]
     damping = select(given, given, maximum(derived, _LEAST_DECAY_RATE * inertia))
-    return stiffness, minimum(damping, least_inertia * DAMPING_PER_CYCLE / cycle.period)
+    share = minimum(_SHARED_DAMPING_PER_CYCLE / _overlap(mobility, axis), DAMPING_PER_CYCLE)
+    return stiffness, minimum(damping, least_inertia * share / cycle.period)
+
+
+def _overlap(mobility: Sequence[Scalars], axis: int) -> Scalar:
+    """About how many axes move as one with this, itself included. Their dampers add up.
+
+    That is several on an arm with few joints, at a singularity, and on a light wrist.
+    """
+    own = [mobility[other][other] + _LEAST_MOBILITY for other in _AXES]
+    row = mobility[axis]
+    squares = [row[other] * row[other] / own[other] for other in _AXES if other != axis]
+    return 1.0 + sum(squares) / own[axis]
 
 
 def _times_inertia(mobility: Sequence[Scalars], motion: Scalars, share: float) -> list[Scalar]:

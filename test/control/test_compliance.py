@@ -13,6 +13,15 @@ from support.pipeline import Rig
 from support.robots import joint, link, urdf
 
 LIMITS = np.array([2.9, 2.1, 2.9, 2.3, 2.9, 2.1, 3.0])
+_LIMIT = '<limit lower="-2" upper="2" effort="50" velocity="3"/>'
+SKEWED = urdf(
+    link('upper', 2.0),
+    link('fore', 2.0),
+    '<link name="tool"/>',
+    joint('first', 'base', 'upper', axis=(0, 0.6, 0.8), more=_LIMIT),
+    joint('second', 'upper', 'fore', axis=(0, 0.8, 0.6), more=_LIMIT),
+    joint('mount', 'fore', 'tool', 'fixed', more=''),
+)
 
 
 def complying(kind, changes=None, **options):
@@ -128,6 +137,65 @@ def test_10_newtons_deflect_500_newtons_a_metre_by_20_millimetres(direction):
     cell.plant.push(10 * direction)
     cell.run(1.5)
     np.testing.assert_allclose(cell.plant.position() - start, 0.02 * direction, atol=0.002)
+
+
+def test_gears_with_less_friction_than_the_calibration_do_not_run_away_along_a_free_axis():
+    cell, _ = complying(Impedance, {'compliance.stiffness': [500, 0, 500, 30, 30, 0]})
+    cell.plant.model.dof_frictionloss *= 0.75
+    cell.plant.push((0, 10, 0))
+    cell.run(0.2)
+    cell.plant.push((0, 0, 0))
+    assert np.abs(recorded(cell, 1.5)[1][-300:]).max() < 5e-3
+
+
+class SmallArm(Rig):
+    """Two joints without friction, under impedance at 500 Hz. Commands come `delay` ticks late."""
+
+    def __init__(self, changes, q=(0.3, 1.0), delay=0):
+        values = {'robot_description': SKEWED, 'joints': ['first', 'second'], 'tool': 'tool'}
+        values |= {'terms': ['gravity'], 'rate': 500, 'commands.enabled': True}
+        super().__init__(values | changes)
+        self.robot = self.pipeline.arm.robot
+        self.q = np.array(q)
+        self.v = np.zeros(2)
+        self.commands = [self.tick(q)[1]] * delay
+        self.mode = Impedance(self.pipeline.arm)
+        start_complying(self.pipeline, self.mode, False)
+
+    def run(self, seconds):
+        for _ in range(round(500 * seconds)):
+            self.commands.append(self.tick(self.q, self.v, seconds=2e-3)[1])
+            self.v += 2e-3 * self.robot.forward_dynamics(self.q, self.v, self.commands.pop(0))
+            self.q += 2e-3 * self.v
+
+
+def test_six_dampers_on_two_joints_do_not_ring_after_a_delay():
+    arm = SmallArm({'commands.torque_rate_limit': 1e6}, delay=3)
+    arm.v += [0.1, -0.1]
+    arm.run(1.0)
+    assert arm.pipeline.supervisor.mode is arm.mode
+    assert np.abs(arm.v).max() < 1e-3
+
+
+def test_a_wrench_beyond_the_effort_limit_does_not_drive_a_joint_through_its_wall():
+    arm = SmallArm({'reference_timeout': 10, 'commands.effort_limits': 20}, q=(0.3, 1.8))
+    twist = np.array([0, 0.8, 0.6])
+    for moment in np.linspace(0, 150, 150):
+        arm.mode.take_wrench(arm.pipeline.arm, 'tool', [0, 0, 0, *moment * twist], arm.now)
+        arm.run(0.01)
+        assert arm.q[1] < 1.95
+    assert arm.pipeline.supervisor.mode is arm.mode
+
+
+def test_the_gains_suit_a_slow_driver_from_its_second_state_on():
+    arm = SmallArm({})
+    arm.tick(arm.q, seconds=0.01)
+    arm.tick(arm.q, seconds=0.01)
+    early = arm.mode.warning(arm.pipeline.arm)
+    for _ in range(100):
+        arm.tick(arm.q, seconds=0.01)
+    assert 'too light' in early
+    assert early == arm.mode.warning(arm.pipeline.arm)
 
 
 def test_each_axis_of_the_target_has_its_stiffness():

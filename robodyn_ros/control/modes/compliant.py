@@ -56,6 +56,7 @@ class Compliant(Mode):
         self.request: Vector = []
         self._backend: Backend = 'python'
         self._period = 1.0 / arm.settings.rate
+        self._gaps = 0
         self._arrival = np.inf
         self._position: Vector = []
         self._bind(arm)
@@ -74,7 +75,8 @@ class Compliant(Mode):
     def observe(self, arm: Arm, state: ArmState, now: float) -> None:
         """Follow the gap between states: a slow driver allows gains no higher than a slow loop."""
         if state.arrival > self._arrival:
-            self._period += (state.arrival - self._arrival - self._period) / _GAPS_AVERAGED
+            self._gaps = min(self._gaps + 1, _GAPS_AVERAGED)
+            self._period += (state.arrival - self._arrival - self._period) / self._gaps
         self._arrival = state.arrival
         # A driver may wrap a continuous joint's angle, which the law must not take for motion.
         self._position = arm.continued(state.position, self._position)
