@@ -22,7 +22,7 @@ from robodyn_ros.dynamics.linearization import (
     forward_dynamics_derivatives,
     inverse_dynamics_derivatives,
 )
-from robodyn_ros.dynamics.manifold import integrate
+from robodyn_ros.dynamics.manifold import integrate, spoiled_by_zero_quaternions
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.mobility import inverse_effective_mass, manipulability
 from robodyn_ros.dynamics.scalars import Scalars
@@ -224,8 +224,9 @@ def _of_link(tree: Tree, name: str, limb: frozenset[int], option: str = '') -> A
         'inverse_effective_mass': Algorithm(inverse_effective_mass, q | {'direction': 3}, ()),
     }[name]
 
-    def function(mechanism: Mechanism, link: Scalars, *arguments: Scalars) -> Scalars:
-        return algorithm.function(mechanism, frames.on_limb(link, limb), *arguments)
+    def function(mechanism: Mechanism, link: Scalars, position: Scalars, *rest: Scalars) -> Scalars:
+        result = algorithm.function(mechanism, frames.on_limb(link, limb), position, *rest)
+        return spoiled_by_zero_quaternions(tree, position, result)
 
     return Algorithm(function, algorithm.inputs, algorithm.shape, frames.link_parameter_count(tree))
 

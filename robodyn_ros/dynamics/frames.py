@@ -48,14 +48,13 @@ def link_parameter_count(tree: Tree) -> int:
 def limb_of(tree: Tree, index: int) -> frozenset[int]:
     """Return the indices of the bodies from the root, through the one with this index, to a tip.
 
-    At a fork it takes the longest way, so that few limbs cover a robot. Ball and floating joints
-    always count, so that a quaternion of zeros shows in any result.
+    At a fork it takes the longest way, so that few limbs cover a robot.
     """
     limbs = [{ROOT}]
     for body in tree.bodies:
         limbs.append(limbs[body.parent] | {body.index})
     longest = max((limb for limb in limbs if index in limb), key=len)
-    return frozenset(longest.union(body.index for body in tree.quaternion_bodies))
+    return frozenset(longest)
 
 
 def on_limb(link: Scalars, limb: Collection[int]) -> list[Scalar]:

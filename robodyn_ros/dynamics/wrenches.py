@@ -10,6 +10,7 @@ import numpy as np
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.forward import forward_dynamics
+from robodyn_ros.dynamics.manifold import spoiled_by_zero_quaternions
 from robodyn_ros.dynamics.mechanism import Mechanism
 from robodyn_ros.dynamics.rnea import body_forces, inverse_dynamics, wrench_torque
 from robodyn_ros.dynamics.scalars import Scalar, Scalars
@@ -41,7 +42,8 @@ def loaded_forward_dynamics(
 
 def velocity_jump(mechanism: Mechanism, q: Scalars, impulses: Scalars) -> list[Scalar]:
     """Compute M(q)⁻¹ Σ Jᵀ p in rad/s or m/s, for impulses p that are laid out as wrenches are."""
-    return solve_mass(mechanism, q, wrench_torque(mechanism, q, impulses))
+    jump = solve_mass(mechanism, q, wrench_torque(mechanism, q, impulses))
+    return spoiled_by_zero_quaternions(mechanism.tree, q, jump)
 
 
 def solve_mass(mechanism: Mechanism, q: Scalars, tau: Scalars) -> list[Scalar]:

@@ -245,6 +245,24 @@ def test_the_links_of_one_limb_share_a_kernel():
     assert kernel_for.cache_info().misses == traced
 
 
+@pytest.mark.parametrize(
+    'call',
+    [
+        lambda robot, q, v: robot.jacobian(q, 'a', 'local'),
+        lambda robot, q, v: robot.jacobian_derivative(q, v, 'a', 'local'),
+        lambda robot, q, v: robot.link_velocity(q, v, 'a', 'local'),
+        lambda robot, q, v: robot.link_acceleration(q, v, v, 'a', 'local'),
+        lambda robot, q, v: robot.velocity_jump(q, {'a': v}),
+    ],
+)
+def test_a_quaternion_of_zeros_is_refused_where_the_result_does_not_need_it(call):
+    text = urdf(link('a'), joint('free', 'base', 'a', 'floating', more=''))
+    robot = Robot.from_urdf(text, backend='python')
+    assert np.isfinite(call(robot, robot.neutral(), np.ones(6))).all()
+    with pytest.raises(RobodynError, match="quaternion of joint 'free'"):
+        call(robot, np.zeros(7), np.ones(6))
+
+
 def test_a_quaternion_of_zeros_is_refused_on_any_limb():
     socket = joint('socket', 'base', 'lamp', 'floating')
     robot = Robot.from_urdf(urdf(*ARM_PARTS, link('lamp'), socket), backend='python')
