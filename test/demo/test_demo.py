@@ -24,7 +24,9 @@ def test_the_demo_runs_a_given_robot_to_its_end(tmp_path):
     for words in ('Rate held', '~/mass_matrix', 'unaccounted for', 'collision detected'):
         assert words in result.stdout, result.stdout
     load, weighed = map(float, re.findall(r'(?:unknown|~/weigh:) ([\d.]+) ', result.stdout))
-    assert abs(weighed - load) < 0.05 * load
+    # Two joints hardly tell a mass from its lever, and the node must say so.
+    [deviation] = map(float, re.findall(r'± ([\d.]+) kg', result.stdout))
+    assert abs(weighed - load) < 2 * deviation < 0.4 * load
     before, after = map(float, re.findall(r'([\d.]+) mm', result.stdout))
     assert after < before / 5
     assert 'False alarms before it: 0' in result.stdout
