@@ -70,7 +70,8 @@ class Supervisor:
         follow = Follow(course, start, now, state, current)
         if is_commanding:
             follow.require_speeds(course.arm)
-        if isinstance(self.mode, Follow) and now < self.mode.ends_at:
+        tick = 1.0 / course.arm.settings.rate  # One that ends before the next tick loses nothing.
+        if isinstance(self.mode, Follow) and now + tick < self.mode.ends_at:
             self._reporter.log('warning', _interruption(self.mode, follow, now))
             self.start(follow, 'another trajectory cut it short')
         else:

@@ -100,6 +100,14 @@ def test_a_slow_trajectory_does_not_let_a_moving_joint_coast(rig, names):
     assert max(sample(rig, 0.1)[0, 0] for _ in range(200)) < 0.2
 
 
+def test_trajectories_back_to_back_cut_nothing_short(rig):
+    rig.follow((1.0, [0.1, 0.1], REST))
+    rig.wait(1.0 - 1e-12)
+    rig.follow((1.0, REST, REST))
+    assert rig.log == []
+    assert 'cut it short' not in rig.pipeline.supervisor.last_ending
+
+
 def test_a_trajectory_that_cuts_another_short_is_logged_with_the_joints_that_it_stops(rig):
     rig.follow((1.0, [0.2], [0.0]), names=['shoulder'])
     rig.wait(0.25)
