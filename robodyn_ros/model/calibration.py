@@ -23,6 +23,7 @@ FORMAT = 2
 """The newest format. It adds the gear terms and their part in collision detection to format 1."""
 _MOST_BYTES = 2_000_000
 _INERTIAL_SIZES = {'mass': 1, 'com': 3, 'inertia': 6}
+_LOSSES = {'damping', 'friction'}
 _DETECTOR_LIMITS = {'wait': 1.0, 'drift': 1.0}
 
 _Section = Mapping[str, Mapping[str, Any]]
@@ -152,7 +153,14 @@ class Calibration:
         for name, payload in payloads.items():
             if defect := payload.defect():
                 raise CalibrationError(f'calibration: payloads.{name} is not physical: {defect}')
-        return replace(model, links=links, joints=joints, payloads={**model.payloads, **payloads})
+        has_losses = any(_LOSSES & values.keys() for values in self.joints.values())
+        return replace(
+            model,
+            links=links,
+            joints=joints,
+            payloads={**model.payloads, **payloads},
+            is_calibrated=model.is_calibrated or bool(self.links) or has_losses,
+        )
 
     def _require_known_names(self, model: Model) -> None:
         moving = [name for name, joint in model.joints.items() if joint.moves]

@@ -35,6 +35,8 @@ class Model:
         gravity: In m/s², shape (3,), in the world frame.
         base: The root link's 4x4 pose in the world.
         file_problems: What the reader of the description found doubtful.
+        is_calibrated: Whether a calibration has given masses or friction. Thresholds, a payload
+            or the effort's unit alone do not count.
     """
 
     name: str
@@ -46,6 +48,7 @@ class Model:
     gravity: Array = field(default_factory=lambda: np.array(EARTH_GRAVITY))
     base: Array = field(default_factory=lambda: np.eye(4))
     file_problems: tuple[Problem, ...] = ()
+    is_calibrated: bool = False
 
     @cached_property
     def _geometry(self) -> tuple[Tree, dict[str, Frame]]:

@@ -80,6 +80,36 @@ def test_it_follows_a_pick_and_a_release_in_motion(plant, log):
     assert masses == pytest.approx([0.0, 2.0, 0.0], abs=0.06)
 
 
+def test_a_light_pick_is_not_averaged_with_the_time_before_it(plant):
+    empty = plant.but(description=arm()).log(5.0)
+    light = plant.but(description=arm(payload=0.3)).log(5.0)
+    estimator = fed(PayloadEstimator(calibrated(plant), 'tool'), empty[:350])
+    assert fed(estimator, light[350:]).mass == pytest.approx(0.3, abs=0.05)
+
+
+def test_a_calibration_of_the_friction_counts_without_offsets(plant, log):
+    unbiased = replace(log[:60], effort=log.effort[:60] - plant.drives[:, 3])
+    robot = calibrated(plant, offset=0.0).with_joints(NAMES)
+    assert fed(PayloadEstimator(robot, 'tool'), unbiased).mass == pytest.approx(2.0, abs=0.05)
+
+
+def test_thresholds_alone_do_not_vouch_for_the_masses():
+    collision = {name: {'push': 3.0} for name in NAMES}
+    robot = Robot.from_urdf(arm(), calibration={'collision': collision})
+    log = Plant(arm(error=0.1, payload=2.0), gearing=0.0).log(5.0)
+    assert 'no calibration' in fed(PayloadEstimator(robot, 'tool'), log).reason
+
+
+def test_velocities_that_belie_the_positions_are_not_weighed(plant, log):
+    estimator = PayloadEstimator(calibrated(plant), 'tool')
+    fed(estimator, replace(log[:200], velocity=0.0 * log.velocity[:200]))
+    assert 'the velocities do not match the positions of j' in estimator.reason
+    rest = replace(log[200:], velocity=log.velocity[200:].copy())
+    rest.velocity[105, 1] = 1e8
+    rest = replace(rest, position=rest.position % (2 * np.pi))
+    assert fed(estimator, rest).mass == pytest.approx(2.0, abs=0.02)
+
+
 def test_a_description_is_believed_only_if_it_proves_exact(plant, log):
     estimator = fed(PayloadEstimator(Robot.from_urdf(arm()), 'tool'), log)
     assert (estimator.mass, 'no calibration' in estimator.reason) == (None, True)

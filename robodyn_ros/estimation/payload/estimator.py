@@ -156,7 +156,11 @@ class PayloadEstimator:
     def _take_reading(self) -> None:
         run = self._run
         self._run = run[-1:]
-        reading = self._taker.read(*map(np.array, zip(*run, strict=True)))
+        try:
+            reading = self._taker.read(*map(np.array, zip(*run, strict=True)))
+        except ArgumentError as error:
+            self._estimate = PayloadEstimate(str(error))
+            return
         self._rest = self._rest + 1 if reading.travel.max() < _RESTING_TRAVEL else 0
         if self._rest > 2 * _RESTING_READINGS:
             # A rest tells nothing new, and must not crowd out the motion before it.

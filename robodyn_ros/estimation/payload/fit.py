@@ -30,6 +30,8 @@ _JOLT_ERROR = 0.3  # Of the change of the inertial torque from one reading to th
 _LENIENCE = 10.0
 _SPANS = (1, 3, 10)  # So many readings are tested together, for sudden and for gradual changes.
 _SURPRISE = 6.0  # In standard deviations of χ².
+_STEP_SURPRISE = 5.0  # In standard deviations of a step in the mass.
+_LEAST_VARIANCE = 0.25  # Of the expected one, however well the readings agree.
 _PUSH_SURPRISE = 9.0  # χ² with two degrees of freedom is beyond this once in a hundred times.
 _MOST_EXCESS = 4.0  # How many times the expected variance may count as the model's own error.
 
@@ -93,8 +95,9 @@ def fit_payload(readings: Reading, model_error: Array, prior: Prior) -> PayloadF
         prior: What is assumed where the readings tell nothing.
     """
     columns = [readings.regressor, readings.sideways, readings.residual[..., None]]
-    table = np.concatenate(columns, axis=2)
+    table = np.concatenate([*columns, _mass_steps(readings, prior)], axis=2)
     whitened = _whitened(_covariances(readings, model_error), table.swapaxes(0, 1)).swapaxes(0, 1)
+    whitened, steps = np.split(whitened, [-len(table)], axis=2)
     sums = np.cumsum(whitened.swapaxes(1, 2) @ whitened, axis=0)
     normal = sums[:, :PARAMETERS, :PARAMETERS]
     right = sums[:, :PARAMETERS, -1:]
@@ -106,6 +109,7 @@ def fit_payload(readings: Reading, model_error: Array, prior: Prior) -> PayloadF
     joints = len(model_error)
     excess = float(np.median(np.diff(misfits))) / joints
     count = _explained(misfits / min(max(excess, 1.0), _MOST_EXCESS), joints)
+    count = _since_step(whitened[:count], steps[:count], lenient)
     last = max(count - 1, 0)
     mass = _inverse(normal[last] + lenient.information())[0] @ right[last, :, 0]
     found = prior._replace(mass=max(abs(mass), 0.1 * prior.mass))
@@ -113,6 +117,40 @@ def fit_payload(readings: Reading, model_error: Array, prior: Prior) -> PayloadF
     widening = max(misfits[last] / (joints * (last + 1)), 1.0)
     push = _push(sums[last] / widening, widening * covariance, prior.mass)
     return PayloadFit(count, covariance @ right[last, :, 0], widening * covariance, push)
+
+
+def _mass_steps(readings: Reading, prior: Prior) -> Array:
+    """Column k holds the torques of 1 kg that only reading k and the older ones carry."""
+    weight = readings.regressor[:, :, :4] @ [1.0, *prior.centre]
+    return np.asarray(weight[:, :, None] * np.tri(len(weight))[:, None, :])
+
+
+def _since_step(whitened: Array, steps: Array, prior: Prior) -> int:
+    """How many readings have come since the mass changed, or else all of them.
+
+    A light load hardly raises χ², and would be averaged with the time before its pick. So each
+    column of `_mass_steps` is tried as one more parameter. A gear that reverses makes a step too,
+    but on its joint alone. So a step counts only if it still shows with any one joint left out.
+    """
+    count = len(whitened)
+    if not count:
+        return 0
+    table = np.concatenate(whitened)
+    columns = np.concatenate(steps)[:, :count]
+    regressor = table[:, :PARAMETERS]
+    solver = _inverse(regressor.T @ regressor + prior.information()) @ regressor.T
+    left = table[:, -1] - regressor @ (solver @ table[:, -1])
+    unexplained = columns - regressor @ (solver @ columns)
+    products = np.stack([left[:, None] * unexplained, unexplained**2])
+    by_joint = products.reshape(2, count, -1, count).sum(axis=1)
+    scores, sizes = by_joint.sum(axis=1, keepdims=True) - by_joint
+    gains = (scores**2 / (sizes + 1e-6)).min(axis=0)
+    best = int(gains.argmax())
+    variance = max(float(np.mean(left**2)), _LEAST_VARIANCE)
+    if not gains[best] > _STEP_SURPRISE**2 * variance:
+        return count
+    count = max(best - 1, 0)  # The reading next to a change may hold a little of it.
+    return _since_step(whitened[:count], steps[:count], prior)
 
 
 def _push(sums: Array, covariance: Array, largest: float) -> float:

@@ -12,6 +12,7 @@ import functools
 import math
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ from robodyn_ros.dynamics.mechanism import Mechanism, pack, parameter_count
 from robodyn_ros.dynamics.scalars import Scalar, Scalars, magnitude
 from robodyn_ros.dynamics.spatial import Force, Transform
 from robodyn_ros.dynamics.vectors import Vector
+from robodyn_ros.errors import ArgumentError, listing
 from robodyn_ros.estimation.collision.gears import held_friction
 from robodyn_ros.kernels.kernel import BoundKernel, Kernel, like
 from robodyn_ros.kernels.program import trace
@@ -37,6 +39,7 @@ PARAMETERS = 10
 """The length of θ."""
 _TORQUE_ROWS = 6  # The kernel gives these before Yᵀ.
 _STUCK_BELOW = 0.02  # In rad/s.
+_SLACK = 0.02  # In rad: by so much, a run's velocities and positions may always disagree.
 _LOAD_STEP = 1e-3  # In N·m, for the slope of a gear's friction against its load.
 
 
@@ -95,6 +98,7 @@ class ReadingTaker:
         self._offset = np.array([joint.offset for joint in joints])
         self._lag = np.array([1.0 / (math.tau * (j.effort_cutoff or math.inf)) for j in joints])
         self._units = joint_units(robot)
+        self._names = robot.joint_names
 
     def columns(self, q: ArrayLike, v: ArrayLike, a: ArrayLike, gravity: ArrayLike) -> Array:
         """Compute Yᵀ, of shape (10, joints), for one state and gravity in SI units."""
@@ -109,13 +113,16 @@ class ReadingTaker:
             gravity: In m/s² in the world frame, shape (samples, 3).
 
         Raises:
-            ArgumentError: The values are so large that the torque overflows.
+            ArgumentError: A joint's velocities do not add up to its change of position, or the
+                values are so large that the torque overflows.
         """
         position, velocity, effort = samples.swapaxes(0, 1)
         steps = np.diff(stamps)[:, None]
         seconds = stamps[-1] - stamps[0]
         weights = steps[:, 0] / seconds
         speed = 0.5 * (velocity[1:] + velocity[:-1])
+        travel = seconds * (weights @ speed) / self._units
+        self._require_agreement(travel, (position[-1] - position[0]) / self._units)
         middle = position[1:] - 0.5 * steps * speed  # A mean is wrong where an angle wraps.
         torques = self._torques(middle, speed, np.diff(velocity, axis=0) / steps, gravity[1:])
         total, rigid, losses, dry, stuck, inertial, *columns = np.tensordot(weights, torques, 1)
@@ -124,7 +131,7 @@ class ReadingTaker:
         return Reading(
             stamp=stamps[-1],
             position=position[-1] / self._units,
-            travel=seconds * np.abs(weights @ speed) / self._units,
+            travel=np.abs(travel),
             residual=(measured - self._offset) / self._scale - total,
             regressor=np.transpose(columns[:PARAMETERS]),
             sideways=np.transpose(columns[PARAMETERS:]),
@@ -134,6 +141,14 @@ class ReadingTaker:
             stuck=stuck,
             inertial=inertial,
         )
+
+    def _require_agreement(self, travel: Array, change: Array) -> None:
+        """Some drivers send zeros for velocities. Friction would then be weighed as a load."""
+        miss = np.abs((change - travel + math.pi) % math.tau - math.pi)  # An angle may wrap.
+        is_off = (miss > _SLACK + 0.5 * np.abs(travel)) | (np.abs(travel) > math.pi)
+        if is_off.any():
+            names = listing(compress(self._names, is_off))
+            raise ArgumentError(f'the velocities do not match the positions of {names}')
 
 
 @functools.lru_cache(maxsize=8)
