@@ -156,6 +156,34 @@ def test_a_sudden_lurch_is_no_contact():
     assert (cell.monitor.state, cell.pipeline.reaction.kind) == (State.CLEAR, '')
 
 
+class ShakenCell(Cell):
+    """Its IMU rattles by what `shake` gives for each millisecond, in m/s²."""
+
+    def __init__(self, shake):
+        self._shake = shake
+        super().__init__({'imu_link': 'base'})
+
+    def tick(self, *state, seconds):
+        step = round(self.now / seconds)
+        if step % 5 == 0:
+            send(self, (0.5 * self._shake(step), 0.0, 9.81 + self._shake(step)))
+        return super().tick(*state, seconds=seconds)
+
+
+@pytest.mark.parametrize(
+    'shake',
+    [lambda step: math.sin(0.377 * step), lambda step: {0: 1.0, 5: -1.0}.get(step % 100, 0.0)],
+    ids=['hum', 'jolts'],
+)
+def test_a_vibrating_imu_hides_no_push(shake):
+    cell = ShakenCell(shake)
+    cell.run(0.3)
+    assert (cell.monitor.state, cell.monitor.latched) == (State.CLEAR, False)
+    cell.plant.push((0.0, 0.0, -8.0))
+    cell.run(0.06)
+    assert cell.monitor.state is State.CONTACT
+
+
 def test_a_load_is_weighed_and_carried_while_the_base_tilts():
     cell = TiltingCell({'imu_link': 'base'})
     cell.plant.grasp(1.5)

@@ -91,7 +91,7 @@ def test_a_push_is_estimated_reported_and_latched(start, tuned):
     until(lambda: not collision(bench, Collision.CLEAR).latched, 'the latch to clear')
 
 
-def test_a_tare_never_reaches_a_command_and_outlasts_a_payload(start, tuned):
+def test_a_tare_never_reaches_a_command_and_a_payload_clears_it(start, tuned):
     bench = start(tuned | {'joints': NAMES, 'terms': ['gravity'], 'commands.enabled': True})
     external = bench.listen(JointState, 'robodyn/external_torque')
     bench.stream_state(Q, effort=GRAVITY - 0.5)
@@ -102,8 +102,7 @@ def test_a_tare_never_reaches_a_command_and_outlasts_a_payload(start, tuned):
     assert bench.call(
         SetPayload, 'robodyn/set_payload', link='base', inertia=Inertia(m=1.0)
     ).success
-    bench.stream_state(Q, effort=GRAVITY - 0.7)
-    bench.reaches(external, 'effort', [0.2, 0.2], 1e-6)
+    bench.reaches(external, 'effort', [0.5, 0.5], 1e-6)
 
 
 @pytest.mark.parametrize('kd', [0, 3])

@@ -17,26 +17,24 @@ import numpy as np
 
 from robodyn_ros._util.arrays import Array
 
-GRACE = 0.25
-"""For this many seconds after a change is declared, the real load may still be the old one."""
 _NEGLIGIBLE = 0.01  # The share of a step below which it is forgotten.
 _MOST_STEPS = 4  # Each costs time at every sample, and gravity may be streamed at any rate.
 
 
 @dataclass
 class _Step:
-    """`torque` is Δ, and α is the dot product of r with `dual`."""
+    """`torque` is Δ, and α is the dot product of r with `dual`. `grace` is what is left, in s."""
 
     torque: Array
     dual: Array
-    age: float = 0.0
+    grace: float
 
 
 class LoadChanges:
     """The recent steps of the model's torque.
 
     Args:
-        fade_rate: Of the slowest filter, in 1/s. After `GRACE`, the limit on α falls as fast.
+        fade_rate: Of the slowest filter, in 1/s. After a grace, the limit on α falls as fast.
 
     Attributes:
         is_active: Whether any step still excuses something.
@@ -45,21 +43,21 @@ class LoadChanges:
     def __init__(self, fade_rate: float) -> None:
         self.is_active = False
         self._fade_rate = fade_rate
-        self._lifetime = GRACE - math.log(_NEGLIGIBLE) / fade_rate
         self._steps: list[_Step] = []
 
-    def add(self, torque: Array, sizes: Array) -> None:
+    def add(self, torque: Array, sizes: Array, grace: float) -> None:
         """Note a step. If there are too many, the smallest is forgotten.
 
         Args:
             torque: The new model's torque less the old one's, in N·m or N, shape (joints,).
             sizes: For each joint, a torque that counts as much as the others', likewise.
+            grace: For how many seconds the real load may still be the old one.
         """
         weighted = torque / sizes**2
         square = float(weighted @ torque)
         if not square > 1e-12:
             return
-        self._steps.append(_Step(torque, weighted / square))
+        self._steps.append(_Step(torque, weighted / square, grace))
         self._steps.sort(key=lambda step: -self._limit(step) * np.linalg.norm(step.torque / sizes))
         del self._steps[_MOST_STEPS:]
         self.is_active = True
@@ -76,12 +74,12 @@ class LoadChanges:
         """
         excused = np.zeros_like(outputs)
         for step in self._steps:
-            step.age += seconds
+            step.grace -= seconds
             shares = ((outputs - excused) @ step.dual).clip(0.0, self._limit(step))
             excused += shares[:, None] * step.torque
-        self._steps = [step for step in self._steps if step.age < self._lifetime]
+        self._steps = [step for step in self._steps if self._limit(step) > _NEGLIGIBLE]
         self.is_active = bool(self._steps)
         return excused
 
     def _limit(self, step: _Step) -> float:
-        return math.exp(-self._fade_rate * max(step.age - GRACE, 0.0))
+        return math.exp(self._fade_rate * min(step.grace, 0.0))

@@ -27,7 +27,10 @@ SETTLING = 0.25
 _GAP = 0.1  # A step is a gap if it is longer than these seconds,
 _GAP_STEPS = 5.0  # and than these many usual steps.
 _HEAVIEST_STEP = 2.5  # In usual steps: two samples around a hiccup are no surer than any others.
+_GRACE = 0.25  # In s: so long after a new load is declared, the real one may still be the old one.
 _GRAVITY_JUMP = 0.15  # In m/s² from one value to the next. Less is noise, or a smooth tilt.
+_SHAKE_MEMORY = 1.0  # In s. A jump must also be twice the largest change of about this time.
+_OUT_OF_STEP = 0.05  # In s: how far an IMU and the joint states may lag each other.
 _MOST_REPEATS = 100
 _GARBAGE = 1e50
 _FIELDS = ('position', 'velocity', 'effort')
@@ -90,6 +93,8 @@ class CollisionMonitor:
         self._sample = [0.0] * (len(_FIELDS) * robot.nv)
         self._stamp: float | None = None
         self._usual_step = 0.0
+        self._shake = 0.0
+        self._shaken_at = 0.0
         self._repeats = 0
         self._is_ready = False
         self._fault: str | None = 'no joint state has arrived'
@@ -289,13 +294,20 @@ class CollisionMonitor:
             ArgumentError: It is not three finite numbers.
         """
         gravity = finite_array('gravity', gravity, (3,))
-        if math.dist(gravity, self._observer.gravity) < _GRAVITY_JUMP:
+        change = math.dist(gravity, self._observer.gravity)
+        now = self._observer.age
+        shake = self._shake * math.exp(-abs(now - self._shaken_at) / _SHAKE_MEMORY)
+        self._shake = max(shake, change)
+        self._shaken_at = now
+        # Vibration is left to the filters. Excused again and again, it would hide a push for good.
+        if change < max(_GRAVITY_JUMP, 2.0 * shake):
             self._observer.set_gravity(gravity)
             return
         # The sensor and the joint states are never quite in step.
         old_torque = self._model_torque()
         self._observer.set_gravity(gravity)
-        self._observer.change_load(self._model_torque() - old_torque, self._joint_sizes())
+        step = self._model_torque() - old_torque
+        self._observer.change_load(step, self._joint_sizes(), _OUT_OF_STEP)
 
     def set_margin(self, margin: Margin | None) -> None:
         """Widen the thresholds of the bands 'push' and 'bump' by a known doubt about the model.
@@ -312,8 +324,9 @@ class CollisionMonitor:
         If only the thresholds, the limits or the positions of held joints differ, as when a
         gripper has moved, nothing else changes. Detection also goes on through a change of the
         payloads or of gravity, and a contact that the change explains ends. The real load may
-        follow up to 0.25 s later. Any other change to the predicted effort could pass for a
-        contact. It ends any event, clears the tare, and lets the observer settle again.
+        follow up to 0.25 s later. A new payload clears the tare, and new gravity keeps it. Any
+        other change to the predicted effort could pass for a contact. It ends any event, clears
+        the tare, and lets the observer settle again.
 
         Args:
             robot: The new model, with its calibration.
@@ -335,9 +348,9 @@ class CollisionMonitor:
             self.interrupt(self._fault)
             self._stamp = None
         elif not _same_load(robot.model, self._robot.model):
-            step = self._model_torque() - old_torque
-            observer.change_load(step, self._joint_sizes())
-            observer.untare(step, self._joint_sizes())
+            if _payload_values(robot.model) != _payload_values(self._robot.model):
+                observer.set_tare(np.zeros(robot.nv))  # It may hold the old load, or the new one.
+            observer.change_load(self._model_torque() - old_torque, self._joint_sizes(), _GRACE)
         self._robot = robot
         self._wrenches.clear()
 
@@ -393,6 +406,10 @@ def _same_load(a: Model, b: Model) -> bool:
     """Whether two models have the same gravity and the very same payloads."""
     is_placed_alike = np.array_equal(a.base, b.base) and np.array_equal(a.gravity, b.gravity)
     return is_placed_alike and a.payloads is b.payloads
+
+
+def _payload_values(model: Model) -> dict[str, list[float]]:
+    return {link: load.parameters().tolist() for link, load in model.payloads.items()}
 
 
 def _same_arm(a: Model, b: Model) -> bool:

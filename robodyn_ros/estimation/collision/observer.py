@@ -269,12 +269,13 @@ class MomentumObserver:
         """Compute the measured terms in N·m or N at the smoothed acceleration, shape (joints,)."""
         return self._model_torque(position, velocity, self.row('acceleration'))
 
-    def change_load(self, step: Array, sizes: Array) -> None:
+    def change_load(self, step: Array, sizes: Array, grace: float) -> None:
         """Go on as if the present payloads and gravity had always held. See load_changes.py.
 
         Args:
             step: By how much they raise the model's torque, in N·m or N, shape (joints,).
             sizes: For each joint, a torque that counts as much as the others', likewise.
+            grace: For how many seconds the real load may still be the old one.
         """
         self._restore_outputs()
         if _cancels(step, self.row('external'), sizes):
@@ -283,13 +284,8 @@ class MomentumObserver:
         else:
             self._outputs()[:] += step
         self._driver_torque = self._driver_torque + step
-        self._load_changes.add(step, sizes)
+        self._load_changes.add(step, sizes, grace)
         self._excuse_outputs(0.0)
-
-    def untare(self, step: Array, sizes: Array) -> None:
-        """After `change_load`: if that load was tared away before, keep it from counting twice."""
-        if _cancels(step, self.tare, sizes):
-            self.set_tare(self.tare + step)
 
     def _outputs(self) -> Array:
         """A view of the rows 'slow', 'external' and 'fast'."""

@@ -149,7 +149,7 @@ def _has_slid(readings: Reading) -> bool:
 
 
 def _proves_model(readings: Reading, fit: PayloadFit, travel: float) -> bool:
-    """Whether a motion of `travel` rad leaves next to nothing unexplained, as on a simulated arm."""
+    """Whether `travel` rad of motion leave next to nothing unexplained, as on a simulated arm."""
     if fit.length < _FEWEST_READINGS or readings.travel.sum() < travel:
         return False
     left = readings.residual - readings.regressor @ fit.parameters

@@ -87,6 +87,22 @@ def test_a_load_that_was_tared_away_does_not_count_twice(empty):
     np.testing.assert_allclose(monitor.external_torque, 0.0, atol=1e-6)
 
 
+def test_a_tare_goes_with_the_load_that_it_hid_but_outlasts_new_gravity(empty, loaded):
+    heavier = empty.with_payload('hand', 2.03, (0.05, 0.0, 0.02))
+    monitor = CollisionMonitor(loaded)
+    states(monitor, 1.0, lambda _: heavier, lambda _: loaded)
+    tare = monitor.tare()
+    assert np.abs(tare).max() > 0.1
+    monitor.set_robot(
+        loaded.with_payload('hand', 2.0, (0.05, 0.0, 0.02)).with_gravity((0, 0, -9.8))
+    )
+    assert np.abs(monitor.external_torque).max() < 0.01
+    monitor.set_robot(empty)
+    for time in np.arange(1.0, 2.0, STEP):
+        monitor.update(time, POSE, REST, empty.gravity_torque(POSE))
+    np.testing.assert_allclose(monitor.external_torque, 0.0, atol=1e-6)
+
+
 def test_streamed_gravity_leaves_detection_on(empty):
     angles = np.radians(np.linspace(0.0, 15.0, 76))
     robots = [empty.with_gravity(9.81 * np.array([np.sin(x), 0.0, -np.cos(x)])) for x in angles]

@@ -195,7 +195,7 @@ def test_a_calibration_that_changes_only_a_drive_clears_the_tare(name):
     np.testing.assert_allclose(feed(monitor, robot, time + 1, 0.6, still=True)[1][-1], 0.6)
 
 
-def test_tare_zeroes_at_rest_only_and_outlasts_a_payload():
+def test_tare_zeroes_at_rest_only_and_a_payload_clears_it():
     robot, time = tuned(), np.arange(0.0, 1.0, 0.01)
     monitor = CollisionMonitor(robot)
     for cause, motion in (('moves', {}), ('contact', {'still': True, 'external': 3.0})):
@@ -208,8 +208,8 @@ def test_tare_zeroes_at_rest_only_and_outlasts_a_payload():
     monitor.set_robot(robot.with_joints(JOINTS, {'grip': 0.01}))
     np.testing.assert_allclose(feed(monitor, robot, time + 1, 0.6, still=True)[1], 0.0, atol=1e-9)
     monitor.set_robot(loaded := robot.with_payload('hand', 1.0))
-    torques = feed(monitor, loaded, time + 2, 0.6, still=True)[1]
-    np.testing.assert_allclose(torques, 0.0, atol=1e-9)
+    torques = feed(monitor, loaded, np.arange(2.0, 3.0, 0.01), 0.6, still=True)[1]
+    np.testing.assert_allclose(torques[60:], 0.6)
 
 
 def test_swapping_the_robot_in_motion_raises_no_event():
