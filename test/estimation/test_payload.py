@@ -93,9 +93,8 @@ def test_a_calibration_of_the_friction_counts_without_offsets(plant, log):
     assert fed(PayloadEstimator(robot, 'tool'), unbiased).mass == pytest.approx(2.0, abs=0.05)
 
 
-def test_thresholds_alone_do_not_vouch_for_the_masses():
-    collision = {name: {'push': 3.0} for name in NAMES}
-    robot = Robot.from_urdf(arm(), calibration={'collision': collision})
+def test_the_efforts_unit_alone_does_not_vouch_for_the_masses():
+    robot = Robot.from_urdf(arm(), calibration={'joints': {name: {'scale': 1.0} for name in NAMES}})
     log = Plant(arm(error=0.1, payload=2.0), gearing=0.0).log(5.0)
     assert 'no calibration' in fed(PayloadEstimator(robot, 'tool'), log).reason
 

@@ -28,8 +28,8 @@ _THRESHOLD_PER_ERROR = 5.5  # `tune` sets a threshold at so many times the RMS e
 # A calibration cannot tell heavier links from an effort that reads high, and no motion shows that.
 _SCALE_ERROR = 0.04
 _NO_CALIBRATION = (
-    "the robot has no calibration of its masses or friction, so the description's errors would "
-    'pass for a payload: run `robodyn identify`'
+    "the robot has no calibration, so the description's errors would pass for a payload: "
+    'run `robodyn identify`'
 )
 
 
@@ -71,10 +71,9 @@ class PayloadJudge:
 
     def __init__(self, model: Model, link: str) -> None:
         joints = model.coordinate_joints()
-        self._is_calibrated = model.is_calibrated
-        # Thresholds and offsets mend no error of the description, but someone has looked at it.
+        # `tune` leaves these, and its thresholds tell how large the description's errors are.
         is_tuned = any(joint.offset or joint.thresholds for joint in joints)
-        self._proving_travel = 0.0 if is_tuned else _PROVING_TRAVEL
+        self._is_calibrated = model.is_calibrated or is_tuned
         lowest = [min((x[0] for x in j.thresholds.values()), default=0.0) for j in joints]
         self._tuned_error = np.array(lowest) / _THRESHOLD_PER_ERROR
         moving = [name for name, frame in model.frames.items() if frame.body != ROOT]
@@ -91,7 +90,7 @@ class PayloadJudge:
         readings = Reading(*map(np.array, zip(*newest_first, strict=True)))
         fit = fit_payload(readings, self._model_error(readings), self._prior)
         used = Reading(*(values[: fit.length] for values in readings))
-        if not (self._is_calibrated or _proves_model(used, fit, self._proving_travel)):
+        if not (self._is_calibrated or _proves_model(used, fit)):
             return PayloadEstimate(_NO_CALIBRATION)
         if fit.length < _FEWEST_READINGS:
             return PayloadEstimate(
@@ -148,9 +147,9 @@ def _has_slid(readings: Reading) -> bool:
     return bool(has_travelled and (bearing * sliding).sum() >= _SLIDING_READINGS)
 
 
-def _proves_model(readings: Reading, fit: PayloadFit, travel: float) -> bool:
-    """Whether `travel` rad of motion leave next to nothing unexplained, as on a simulated arm."""
-    if fit.length < _FEWEST_READINGS or readings.travel.sum() < travel:
+def _proves_model(readings: Reading, fit: PayloadFit) -> bool:
+    """Whether a wide motion leaves next to nothing unexplained, as on a simulated arm."""
+    if fit.length < _FEWEST_READINGS or readings.travel.sum() < _PROVING_TRAVEL:
         return False
     left = readings.residual - readings.regressor @ fit.parameters
     noise = reading_noise(readings._replace(residual=left))
