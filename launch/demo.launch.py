@@ -16,20 +16,27 @@ def generate_launch_description() -> LaunchDescription:
     share = Path(get_package_share_directory('robodyn_ros'))
     urdf = share / 'config' / 'demo_arm.urdf'
     description = {'robot_description': ParameterValue(urdf.read_text(), value_type=str)}
+    calibration = ParameterValue(LaunchConfiguration('calibration'), value_type=str)
     nodes = [
         Node(
             package='robodyn_ros',
             executable=executable,
-            parameters=[str(share / 'config' / 'demo.yaml'), description],
+            parameters=[str(share / 'config' / 'demo.yaml'), description, own],
             remappings=[('/robodyn/commands', '/simulated_arm/commands')],
             output='screen',
         )
-        for executable in ('simulated_arm', 'dynamics_node')
+        for executable, own in (
+            ('simulated_arm', {}),
+            ('dynamics_node', {'calibration': calibration}),
+        )
     ]
-    argument = DeclareLaunchArgument('rviz', default_value='false', description='Start RViz too.')
+    arguments = [
+        DeclareLaunchArgument('calibration', default_value='', description='A calibration file.'),
+        DeclareLaunchArgument('rviz', default_value='false', description='Start RViz too.'),
+    ]
     view = IncludeLaunchDescription(
         str(share / 'launch' / 'view.launch.py'),
         launch_arguments={'urdf': str(urdf), 'use_sim_time': 'true'}.items(),
         condition=IfCondition(LaunchConfiguration('rviz')),
     )
-    return LaunchDescription([argument, *nodes, view])
+    return LaunchDescription([*arguments, *nodes, view])
