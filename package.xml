@@ -42,10 +42,6 @@
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>xacro</exec_depend>
 
-  <!-- view.launch.py. -->
-  <exec_depend>robot_state_publisher</exec_depend>
-  <exec_depend>rviz2</exec_depend>
-
   <test_depend>python3-pytest</test_depend>
 
   <export>
