@@ -35,7 +35,7 @@ def following(start, parameters):
     return bench
 
 
-def send_long_trajectory(bench, count):
+def send_long_trajectory(bench, count, times=1):
     """To Q + 0.1, to stay there. It is made as bytes, since objects would take seconds."""
     head = serialize_message(trajectory()).partition(b'elbow')[0] + b'elbow\0\0\0'
     points = [struct.pack('<I', count)]
@@ -44,7 +44,8 @@ def send_long_trajectory(bench, count):
         padding = 'xxxx' * (second == 1 and len(head) % 8 == 0)
         points.append(struct.pack(f'<I{padding}2d3I2i', 2, *Q + 0.1, 0, 0, 0, second, 0))
     data = head + b''.join(points)
-    bench.publisher(JointTrajectory, 'robodyn/joint_trajectory').publish(data)
+    for _ in range(times):
+        bench.publisher(JointTrajectory, 'robodyn/joint_trajectory').publish(data)
 
 
 @pytest.mark.parametrize('ending', ['disabling', 'shutdown'])
@@ -61,9 +62,8 @@ def test_the_last_command_is_repeated(start, ending):
 @pytest.mark.parametrize('stop', ['disabling', 'an empty trajectory'])
 def test_a_stop_overtakes_long_trajectories_that_are_still_being_read(start, stop):
     bench = following(start, READING)
-    for _ in range(4):
-        send_long_trajectory(bench, 100_000)
-    bench.command_reaches(GRAVITY + 0.05, 0.05 - 1e-6)
+    send_long_trajectory(bench, 100_000, times=4)
+    bench.command_reaches(GRAVITY + 0.1, 0.1 - 1e-6)  # The first has begun, however far it is.
     if stop == 'disabling':
         assert bench.enable(False).success
     else:
