@@ -23,6 +23,6 @@ outputs = [
 ]
 while True:
     time.sleep(1e-3 - time.time() % 1e-3)
-    list(states.drain_with_info())
+    states.drain_with_info()
     for outbox, data in outputs:
         outbox.send(data)

@@ -79,7 +79,7 @@ class Driver:
             if index % 20 == 19:
                 ticks += [(self._reader.read(data).stamp, at) for data, at in self._ticks.drain()]
                 for inbox in self._others:
-                    list(inbox.drain())
+                    inbox.drain()
         return np.array(ticks, dtype=np.int64).reshape(-1, 2)
 
 

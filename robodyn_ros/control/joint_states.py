@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -17,7 +18,9 @@ _MOST_ROUTES = 32
 _NONE: frozenset[str] = frozenset()
 
 
-class JointStateMessage(NamedTuple):
+# Not named tuples: slots are quicker to fill and to read, which counts at every sample.
+@dataclass(slots=True)
+class JointStateMessage:
     """A sensor_msgs/JointState as plain values. `stamp` is in ns, or zero for none."""
 
     stamp: int
@@ -28,19 +31,19 @@ class JointStateMessage(NamedTuple):
 
     def why_malformed(self) -> str | None:
         """Which list has the wrong length, if one has."""
-        _, names, position, velocity, effort = self
-        count = len(names)
-        if len(position) != count:
-            return f'wrong length: {count} names, but {len(position)} positions'
-        if velocity and len(velocity) != count:
-            return f'wrong length: {count} names, but {len(velocity)} velocities'
-        if effort and len(effort) != count:
-            return f'wrong length: {count} names, but {len(effort)} efforts'
+        count = len(self.names)
+        if len(self.position) != count:
+            return f'wrong length: {count} names, but {len(self.position)} positions'
+        if self.velocity and len(self.velocity) != count:
+            return f'wrong length: {count} names, but {len(self.velocity)} velocities'
+        if self.effort and len(self.effort) != count:
+            return f'wrong length: {count} names, but {len(self.effort)} efforts'
         return None
 
 
-class ArmState(NamedTuple):
-    """The measured state, merged from however many messages carry it.
+@dataclass(slots=True)
+class ArmState:
+    """The measured state, merged from however many messages carry it. It is never changed.
 
     Attributes:
         stamp: The newest stamp of the joints in use, in ns.
@@ -129,7 +132,7 @@ class StateTracker:
         self._rows = rows = row_slices(_Measured._fields, len(joints))
         used = {name: slice(row.start, row.start + len(arm.names)) for name, row in rows.items()}
         self._times = itemgetter(used['stamp'], used['arrival'])
-        self._vectors = itemgetter(rows['position'], used['velocity'], used['effort'])
+        self._vectors = (rows['position'], used['velocity'], used['effort'])
 
     def copy(self) -> 'StateTracker':
         """One that goes on by itself from here."""
@@ -157,7 +160,11 @@ class StateTracker:
         Returns:
             Whether it completes a sample, in which every joint in use is new.
         """
-        stamp, names, positions, velocities, efforts = message
+        stamp = message.stamp
+        names = message.names
+        positions = message.position
+        velocities = message.velocity
+        efforts = message.effort
         route = self._routes.get(tuple(names)) or self._add_route(names)
         if not route.joints:
             return False
@@ -178,16 +185,21 @@ class StateTracker:
             self._newest_stamp = stamp
             self._unseen = _NONE
             self._waiting = self._used
-            self.state = ArmState(stamp, arrival, *self._vectors(table))
+            self.state = self._state_at(stamp, arrival)
             return True
         self._newest_stamp = max(table[self._rows['stamp']])
         self._unseen -= route.joints
         if not self._unseen:
             stamps, arrivals = self._times(table)
-            self.state = ArmState(max(stamps), min(arrivals), *self._vectors(table))
+            self.state = self._state_at(max(stamps), min(arrivals))
         is_complete = self._waiting <= route.joints
         self._waiting = self._used if is_complete else self._waiting - route.joints
         return is_complete
+
+    def _state_at(self, stamp: int, arrival: float) -> ArmState:
+        table = self._table
+        position, velocity, effort = self._vectors
+        return ArmState(stamp, arrival, table[position], table[velocity], table[effort])
 
     def _add_route(self, names: Sequence[str]) -> _Route:
         if len(self._routes) >= _MOST_ROUTES:
@@ -203,14 +215,14 @@ class StateTracker:
         drop: Callable[[str], None],
     ) -> Sequence[Sequence[Any]]:
         """The four lists of the joints that can be taken, with what they lack filled in."""
-        stamp, names, positions, velocities, efforts = message
-        absent = [math.nan] * len(names)
+        stamp = message.stamp
+        absent = [math.nan] * len(message.names)
         last_stamps = self._table[self._rows['stamp']]
         usable = []
         named = set()
         has_old_stamp = False
-        entries = zip(names, positions, velocities or absent, efforts or absent, strict=True)
-        for name, position, velocity, effort in entries:
+        lists = (message.position, message.velocity or absent, message.effort or absent)
+        for name, position, velocity, effort in zip(message.names, *lists, strict=True):
             column = self._columns.get(name)
             if column is None:
                 continue
@@ -277,7 +289,7 @@ class StateTracker:
         """Keep the pose, but as stale under any timeout."""
         self._store([joint._replace(arrival=-math.inf) for joint in self._load().values()])
         if self.state:
-            self.state = self.state._replace(arrival=-math.inf)
+            self.state = replace(self.state, arrival=-math.inf)
 
     def awaited(self, now: float, timeout: float) -> list[str]:
         """The joints in use that nothing was heard of for `timeout` seconds."""

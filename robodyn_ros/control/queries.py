@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,7 +74,7 @@ class Snapshot:
         return RobotInState(self.arm.robot.model, names, held, q, v)
 
     def _by_name(self, given: JointStateMessage) -> tuple[dict[str, float], dict[str, float]]:
-        given = given._replace(names=given.names or self.arm.names)
+        given = replace(given, names=given.names or self.arm.names)
         if cause := given.why_malformed():
             raise ArgumentError(f'the state has a {cause}')
         if missing := [name for name in self.arm.names if name not in given.names]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import contains, sub
 
 from robodyn_ros._util.arrays import LARGEST
@@ -23,7 +23,7 @@ _TAKEN_UP = Verdict.TAKEN_UP
 _UNBELIEVED = (Verdict.PENDING, Verdict.STRAY)
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Intake:
     """What came of one message.
 
@@ -36,6 +36,9 @@ class Intake:
     is_reported: bool = False
     is_trusted: bool = False
     is_new_pose: bool = False
+
+
+_TRUSTED_SAMPLE = Intake(is_reported=True, is_trusted=True)
 
 
 class _Sender:
@@ -200,6 +203,8 @@ class StateCheck:
         if checked and sender.used:
             checked = self._with_sound_velocities(sender, checked, arrival, verdict)
         is_reported, is_trusted = self._merge(message, checked, arrival, lateness, timeout)
+        if is_trusted and verdict is not _TAKEN_UP:
+            return _TRUSTED_SAMPLE
         return Intake(is_reported, is_trusted, verdict is _TAKEN_UP)
 
     def _passes_as_small_step(
@@ -275,7 +280,7 @@ class StateCheck:
                         self._passed.room = 0.0
                     return None
                 names[column] = ''
-        return message._replace(names=names) if '' in names else message
+        return replace(message, names=names) if '' in names else message
 
     def _judge_pose(
         self,
@@ -320,7 +325,7 @@ class StateCheck:
         given = message.velocity
         follows_on = verdict is _REACHABLE
         if not given:  # The step to a new pose is no motion, and must not be estimated as one.
-            return message if follows_on else message._replace(velocity=[0.0] * len(message.names))
+            return message if follows_on else replace(message, velocity=[0.0] * len(message.names))
         motion = [*sender.pick(message.position), *sender.pick(given)]
         if not self._slopes.take(motion, sender.given, message.stamp * 1e-9 or arrival, follows_on):
             return message
@@ -328,4 +333,4 @@ class StateCheck:
         velocities = list(map(sound.get, message.names, given))
         if fault := self.velocity_fault():
             self._reporter.log('warning', fault)
-        return message._replace(velocity=velocities)
+        return replace(message, velocity=velocities)

@@ -31,6 +31,8 @@ from robodyn_ros.node.triggers import offer_triggers
 from robodyn_ros.node.weighing import WeighingService
 
 _POLL_PERIOD = 0.2
+# One timer serves both, because waking the executor costs more than either does.
+_POLLS_PER_DIAGNOSIS = 5
 # Seconds at shutdown. With the ramp and the linger, they fit in the five that `ros2 launch` allows.
 _ACKNOWLEDGE_PATIENCE = 0.5
 _SWITCH_PATIENCE = 1.5
@@ -79,10 +81,10 @@ class DynamicsNode:
         self._compliance = ComplianceInterface(node, self._loop, self._realtime)
         self._health = Health()
         self._diagnostics = Diagnostics(node)
-        # Real time, so that these go on while a simulation is paused.
+        # Real time, so that it goes on while a simulation is paused.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
-        node.create_timer(1.0, self._diagnose, clock=steady)
-        node.create_timer(_POLL_PERIOD, self._poll, clock=steady)
+        self._polls = 0
+        node.create_timer(_POLL_PERIOD, self._on_timer, clock=steady)
         self._loop.start(round(settings.priority))
 
     def close(self) -> None:
@@ -128,6 +130,14 @@ class DynamicsNode:
         """Stay off until asked again: the arm may be anywhere when it is handed back."""
         self._loop.between_ticks(Pipeline.hand_over)
         self._configurator.set_enabled(False)
+
+    def _on_timer(self) -> None:
+        self._polls += 1
+        try:
+            self._poll()
+        finally:
+            if self._polls % _POLLS_PER_DIAGNOSIS == 0:
+                self._diagnose()
 
     def _poll(self) -> None:
         if self._loop.has_robot:

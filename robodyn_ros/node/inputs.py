@@ -113,7 +113,7 @@ class Inputs:
         """Throw away what waits, so that it cannot pass for new later on."""
         inboxes = (self.states, self._imu, self._accelerations, self._controller_states)
         for inbox in filter(None, inboxes):
-            list(inbox.drain())
+            inbox.drain()
 
     def _times(self, info: dict[str, int], now: float) -> tuple[float, float]:
         """When a message arrived, and when it was sent on its sender's clock (zero if unknown).
@@ -123,7 +123,8 @@ class Inputs:
         """
         if self.clock:
             return now, 0.0
-        return min(info['received_timestamp'] * 1e-9 or now, now), info['source_timestamp'] * 1e-9
+        arrival = info['received_timestamp'] * 1e-9
+        return arrival if 0.0 < arrival < now else now, info['source_timestamp'] * 1e-9
 
     def _due(self, info: dict[str, int], now: float) -> float:
         """When a streamed sample would have arrived, had nothing held it up."""

@@ -6,9 +6,8 @@ and wait sets.
 
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from itertools import islice
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -40,8 +39,9 @@ class Inbox:
             entity.callback_group = _NEVER_EXECUTED
         self.subscription = subscription
         self._depth = subscription.qos_profile.depth
-        take = subscription.handle.take_message
-        self._take = partial(take, subscription.msg_type, subscription.raw)
+        self._take = subscription.handle.take_message
+        self._kind = subscription.msg_type
+        self._is_raw = subscription.raw
         with node.context.handle:
             self._wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, node.context.handle)
 
@@ -51,16 +51,19 @@ class Inbox:
         qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
         return cls(node, node.create_subscription(kind, topic, lambda message: None, qos, raw=raw))
 
-    def drain(self) -> Iterator[tuple[Any, int]]:
+    def drain(self) -> list[tuple[Any, int]]:
         """Each waiting message, with the system time of its arrival in ns, or zero if unknown."""
-        return ((message, info['received_timestamp']) for message, info in self.drain_with_info())
+        return [(message, info['received_timestamp']) for message, info in self.drain_with_info()]
 
-    def drain_with_info(self) -> Iterator[tuple[Any, dict[str, int]]]:
+    def drain_with_info(self) -> list[tuple[Any, dict[str, int]]]:
         """Each waiting message, with the middleware's `source_timestamp` and `received_timestamp`.
 
         It takes one queue's worth at most, so a flood cannot keep the caller here.
         """
-        return islice(iter(self._take, None), self._depth)
+        taken: list[tuple[Any, dict[str, int]]] = []
+        while len(taken) < self._depth and (next_one := self._take(self._kind, self._is_raw)):
+            taken.append(next_one)
+        return taken
 
     def wait(self, seconds: float) -> None:
         """Return once a message waits, or after this long. The GIL is released."""
@@ -74,6 +77,9 @@ class Outbox:
 
     def __init__(self, node: Any, kind: Any, topic: str, depth: int = 10) -> None:
         self.publisher = node.create_publisher(kind, topic, depth)
+        # They would only repeat a subscriber's own warning about its QoS, and slow every spin.
+        for handler in self.publisher.event_handlers:
+            handler.callback_group = _NEVER_EXECUTED
         self.send: Callable[[bytes], None] = self.publisher.handle.publish_raw
         self.listeners: Callable[[], int] = self.publisher.handle.get_subscription_count
 

@@ -1,6 +1,7 @@
 """The node's decisions in closed loop with MuJoCo, over a link that spoils the joint states."""
 
 from collections import deque
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -66,7 +67,7 @@ def run(faults, duration, are_missing=False, swing=0.0):
             messages.append(JointStateMessage(stamp + 1000, rig.names, [0.0] * 7))
         if 'glitches' in kinds and index % 30 == 0 and messages and not are_missing:
             spike = np.array(messages[-1].position) + 1.5 * np.eye(7)[index % 7]
-            messages.append(messages[-1]._replace(position=spike.tolist(), stamp=stamp + 2000))
+            messages.append(replace(messages[-1], position=spike.tolist(), stamp=stamp + 2000))
         for message in messages:
             rig.pipeline.take_state(message, rig.now)
         if index == 100 and swing:

@@ -1,5 +1,7 @@
 """Stop from wherever the arm is, and hold it there."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from robodyn_ros.control.arm import Arm
@@ -86,7 +88,7 @@ class Stop(FirmHold):
 
     def why_unsafe(self, arm: Arm, state: ArmState, reference: Reference | None) -> str | None:
         """An arm that was dragged far away must not spring back. No speed is too high to brake."""
-        return super().why_unsafe(arm, state._replace(velocity=arm.rest), reference)
+        return super().why_unsafe(arm, replace(state, velocity=arm.rest), reference)
 
     def successor(self, arm: Arm, state: ArmState, now: float) -> Mode:
         """Holding the same pose keeps the load that the PD term carries."""

@@ -47,6 +47,9 @@ class State(IntEnum):
     CONTACT = 2
 
 
+_UNKNOWN, _CLEAR, _CONTACT = State  # Looking up a member is slow enough to matter at 1 kHz.
+
+
 class TareError(RobodynError):
     """A tare is refused, because the arm moves, is in contact, or has no estimate yet."""
 
@@ -174,8 +177,8 @@ class CollisionMonitor:
     def state(self) -> State:
         """CONTACT during an event; CLEAR if `is_ready` and every joint is tuned; else UNKNOWN."""
         if self._detector.in_contact:
-            return State.CONTACT
-        return State.CLEAR if self._is_ready and not self._detector.untuned else State.UNKNOWN
+            return _CONTACT
+        return _CLEAR if self._is_ready and not self._detector.untuned else _UNKNOWN
 
     @property
     def reason(self) -> str:
@@ -369,7 +372,9 @@ class CollisionMonitor:
         is_given = position is not None and velocity is not None and effort is not None
         if not (is_given and len(position) == len(velocity) == len(effort) == joints):
             position, velocity, effort = map(self._filled, _FIELDS, (position, velocity, effort))
-        return list(map(float, (*position, *velocity, *effort)))
+        sample = [*position, *velocity, *effort]
+        are_lists = type(position) is type(velocity) is type(effort) is list
+        return sample if are_lists else list(map(float, sample))
 
     def _filled(self, field: str, values: Any) -> Any:
         if values is None or not len(values):
