@@ -49,6 +49,7 @@ class Arm:
     def __init__(self, model: ArmModel, settings: Settings) -> None:
         self.model = model
         self.settings = settings
+        self.source = settings.source
         self.names = model.names
         self.joints = model.joints
         self.robot = model.robot

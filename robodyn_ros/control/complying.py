@@ -13,7 +13,7 @@ def why_not_driven(pipeline: Pipeline, is_controller_active: bool) -> str | None
     """Why a compliant law would not reach the arm, given whether robodyn_controller has it."""
     if is_controller_active:
         return None
-    if pipeline.arm.settings.source.has_controller:
+    if pipeline.arm.source.has_controller:
         return 'the trajectory controller would keep pushing'
     if not pipeline.commander.is_active:
         return pipeline.commander.blocked or f'commands are {pipeline.commander.phase.value}'

@@ -94,6 +94,7 @@ class _Route:
     """
 
     def __init__(self, names: Sequence[str], joints: Sequence[str]) -> None:
+        self.names = names
         self.joints = frozenset(names).intersection(joints)
         self.has_all = len(self.joints) == len(joints)
         self.has_repeats = sum(map(names.count, self.joints)) > len(self.joints)
@@ -123,6 +124,7 @@ class StateTracker:
         self._turns = [joint.kind != 'prismatic' for joint in joints]
         self._used = self._unseen = self._waiting = frozenset(arm.names)
         self._routes: dict[tuple[str, ...], _Route] = {}
+        self._route = self._route_of(())
         # For each joint with a run of old but advancing stamps: the last one, and the run's start.
         self._old_runs: dict[str, tuple[int, float]] = {}
         self._newest_stamp = 0
@@ -165,7 +167,9 @@ class StateTracker:
         positions = message.position
         velocities = message.velocity
         efforts = message.effort
-        route = self._routes.get(tuple(names)) or self._add_route(names)
+        route = self._route
+        if route.names is not names:  # The reader repeats one tuple.
+            route = self._route = self._route_of(tuple(names))
         if not route.joints:
             return False
         if (
@@ -177,7 +181,7 @@ class StateTracker:
             names, positions, velocities, efforts = self._usable(message, arrival, timeout, drop)
             if not names:
                 return False
-            route = self._routes.get(tuple(names)) or self._add_route(names)
+            route = self._route_of(tuple(names))
         efforts = efforts or route.no_efforts
         merged = route.merge([*self._table, *positions, *velocities, *efforts, stamp, arrival])
         table = self._table = list(merged)
@@ -201,10 +205,12 @@ class StateTracker:
         position, velocity, effort = self._vectors
         return ArmState(stamp, arrival, table[position], table[velocity], table[effort])
 
-    def _add_route(self, names: Sequence[str]) -> _Route:
+    def _route_of(self, names: tuple[str, ...]) -> _Route:
+        if names in self._routes:
+            return self._routes[names]
         if len(self._routes) >= _MOST_ROUTES:
             self._routes.clear()
-        route = self._routes[tuple(names)] = _Route(names, self._names)
+        route = self._routes[names] = _Route(names, self._names)
         return route
 
     def _usable(

@@ -93,7 +93,7 @@ class Pipeline:
         self.imu.configure(arm)
         if self.imu.is_measured:
             watch.monitor.set_gravity(self.imu.unfiltered)
-        if arm.settings.source != old.settings.source:
+        if arm.source != old.source:
             self.supervisor.abort('reference_source changed')
         elif old.settings.commands_enabled and not arm.settings.commands_enabled:
             self.stops += 1
@@ -119,7 +119,7 @@ class Pipeline:
     def notice_silence(self) -> None:
         """Call once the waiting states are taken. The monitor has no clock of its own."""
         state = self.check.trusted.state
-        if state and not self._if_fresh(state):
+        if state is not None and self.now - state.arrival > self.arm.settings.state_timeout:
             self.watch.monitor.interrupt('the joint state is stale')
 
     def fresh_state(self) -> ArmState | None:
@@ -131,8 +131,9 @@ class Pipeline:
         return self._if_fresh(self.check.reported.state)
 
     def _if_fresh(self, state: ArmState | None) -> ArmState | None:
-        is_fresh = state and self.now - state.arrival <= self.arm.settings.state_timeout
-        return state if is_fresh else None
+        if state is not None and self.now - state.arrival <= self.arm.settings.state_timeout:
+            return state
+        return None
 
     def state_age(self) -> float:
         """Seconds since the oldest part of the state arrived."""
@@ -201,7 +202,7 @@ class Pipeline:
         """Stream a trajectory controller's reference. A bad one is reported and dropped."""
         source = sources.CONTROLLER_STATE
         self._react()
-        if self.reaction.kind and self.arm.settings.source == source:
+        if self.reaction.kind and self.arm.source == source:
             self.controller_stop.take(names, point, self.supervisor.mode, self.now)
         else:
             self._stream(source, lambda: controller_reference(self.arm, names, point), arrival)
@@ -237,7 +238,7 @@ class Pipeline:
 
     def start(self, make_mode: Callable[[Arm, ArmState], Mode]) -> None:
         """Start any mode, from the fresh state. Raises ArgumentError if that cannot be now."""
-        self._require_open(self.arm.settings.source)
+        self._require_open(self.arm.source)
         mode = make_mode(self.arm, self._state_to_start_from())
         if mode.expects_contact:
             self.reaction.allow_touch(self.now)
@@ -309,7 +310,9 @@ class Pipeline:
         """The model's output if the state is fresh, and the command if one is to be sent."""
         # A late tick earns no larger step: the controller would see that as a jump.
         elapsed = self.now - self._last_tick
-        elapsed = min(elapsed, 1.0 / self.arm.settings.rate) if elapsed > 0.0 else 0.0
+        period = 1.0 / self.arm.settings.rate
+        if not 0.0 < elapsed < period:
+            elapsed = period if elapsed > 0.0 else 0.0
         self._last_tick = self.now
         check = self.check
         trusted = self._if_fresh(check.trusted.state)
@@ -351,11 +354,11 @@ class Pipeline:
             law = self._tilted(mode.torque(arm, commanded, reference, elapsed), commanded)
         mode.memory = law.memory
         wanted = self._with_feedback(commanded, law) if commanded else None
-        energy = arm.robot.energy(state.position, arm.padded(state.velocity))
-        if energy.kinetic > self.peak_kinetic_energy:
-            self.peak_kinetic_energy = energy.kinetic
+        kinetic, potential, total = arm.robot.energy(state.position, arm.padded(state.velocity))
+        if kinetic > self.peak_kinetic_energy:
+            self.peak_kinetic_energy = kinetic
         power = sum(map(mul, torque, state.velocity))
-        return ModelOutput(state.stamp, torque, (*energy, power)), wanted
+        return ModelOutput(state.stamp, torque, (kinetic, potential, total, power)), wanted
 
     def _tilted(self, law: Torque, state: ArmState) -> Torque:
         """The model follows the IMU only a few times a second. This adds the rest."""

@@ -59,6 +59,8 @@ class Reaction:
 
     def update(self, arm: Arm, monitor: CollisionMonitor, now: float) -> None:
         """Follow the monitor's latch and the parameter `collision.reaction`."""
+        if not (monitor.latched or self._is_latched or self.kind):
+            return
         if not self._is_latched and monitor.latched:
             if self.expected_for(now):
                 monitor.reset()

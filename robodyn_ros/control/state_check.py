@@ -54,6 +54,7 @@ class _Sender:
     def __init__(
         self, names: Sequence[str], bounds: dict[str, JointBounds], used: list[str]
     ) -> None:
+        self.names = names
         self.used = sorted((names.index(name), name) for name in used if name in names)
         self.pick = picker([names.index(name) if name in names else 0 for name in used])
         self.given = [1.0 if name in names else 0.0 for name in used]
@@ -146,6 +147,7 @@ class StateCheck:
     def _forget_track(self) -> None:
         self._jumps = JumpCheck(self._bounds, self._drop)
         self._senders: dict[tuple[str, ...], _Sender] = {}
+        self._sender: _Sender | None = None
         self._passed: _Passed | None = None
         self._trusted_at = self._out_of_range_at = -math.inf
 
@@ -177,8 +179,10 @@ class StateCheck:
             self._drop(cause)
             return Intake()
         timeout = arm.settings.state_timeout
-        names = tuple(message.names)
-        sender = self._senders.get(names) or self._add_sender(names)
+        sender = self._sender
+        if sender is None or sender.names is not message.names:  # The reader repeats one tuple.
+            sender = self._sender = self._sender_of(tuple(message.names))
+        stamp = message.stamp * 1e-9
         verdict = _REACHABLE
         checked: JointStateMessage | None = message
         if not self._passes_as_small_step(sender, message, arrival):
@@ -193,15 +197,15 @@ class StateCheck:
                     return Intake()
                 checked = None
         lateness = 0.0
-        if checked:
-            lateness = sender.lateness.of(message.stamp * 1e-9 or sent, arrival)
+        if checked is not None:
+            lateness = sender.lateness.of(stamp or sent, arrival)
             # The end of a backlog is not stale, but it still shows where the arm no longer is.
             sender.is_held_up = lateness > (0.0 if sender.is_held_up else timeout)
             if sender.is_held_up:
                 self._report_hold_up(sender, lateness)
                 checked = None
-        if checked and sender.used:
-            checked = self._with_sound_velocities(sender, checked, arrival, verdict)
+            elif sender.used:
+                checked = self._with_sound_velocities(sender, checked, stamp or arrival, verdict)
         is_reported, is_trusted = self._merge(message, checked, arrival, lateness, timeout)
         if is_trusted and verdict is not _TAKEN_UP:
             return _TRUSTED_SAMPLE
@@ -247,7 +251,7 @@ class StateCheck:
         is_apart = self.reported is not self.trusted
         if is_apart:
             is_reported = self.reported.update(message, arrival, timeout, lambda cause: None)
-        if checked:
+        if checked is not None:
             is_trusted = self.trusted.update(checked, arrival - lateness, timeout, self._drop)
         if is_trusted:
             self.distrust = ''
@@ -259,7 +263,9 @@ class StateCheck:
     def _drop(self, cause: str) -> None:
         self._reporter.drop('joint_states', cause)
 
-    def _add_sender(self, names: tuple[str, ...]) -> _Sender:
+    def _sender_of(self, names: tuple[str, ...]) -> _Sender:
+        if names in self._senders:
+            return self._senders[names]
         if len(self._senders) >= _MOST_SENDERS:
             self._senders.clear()
         sender = self._senders[names] = _Sender(names, self._bounds, self._used)
@@ -320,14 +326,14 @@ class StateCheck:
             self._drop(self.distrust)
 
     def _with_sound_velocities(
-        self, sender: _Sender, message: JointStateMessage, arrival: float, verdict: Verdict
+        self, sender: _Sender, message: JointStateMessage, time: float, verdict: Verdict
     ) -> JointStateMessage:
         given = message.velocity
         follows_on = verdict is _REACHABLE
         if not given:  # The step to a new pose is no motion, and must not be estimated as one.
             return message if follows_on else replace(message, velocity=[0.0] * len(message.names))
         motion = [*sender.pick(message.position), *sender.pick(given)]
-        if not self._slopes.take(motion, sender.given, message.stamp * 1e-9 or arrival, follows_on):
+        if not self._slopes.take(motion, sender.given, time, follows_on):
             return message
         sound = dict(zip(self._used, self._slopes.sound_velocities(), strict=True))
         velocities = list(map(sound.get, message.names, given))

@@ -102,7 +102,7 @@ class Supervisor:
             self.abort(cause, self.mode.successor(arm, state, now))
             reference = self.mode.reference(now)
         self.mode.is_engaged = True
-        if self.mode is self._idle and arm.settings.source.holds:
+        if self.mode is self._idle and arm.source.holds:
             # In a gap between states the arm may have moved on, and must not be pulled back.
             is_recent = now - state.arrival <= arm.settings.commands_feedback_timeout
             if is_recent:

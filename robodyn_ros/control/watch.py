@@ -47,4 +47,5 @@ class CollisionWatch:
     def take(self, state: ArmState) -> None:
         """Pass on a complete sample."""
         stamp = state.stamp * 1e-9 if state.stamp else state.arrival
-        self.monitor.update(stamp, state.used_position, state.velocity, state.effort)
+        position = state.position[: len(state.velocity)]
+        self.monitor.update(stamp, position, state.velocity, state.effort)

@@ -15,7 +15,7 @@ from robodyn_ros.control.arm import Arm
 from robodyn_ros.estimation.collision import CollisionMonitor, State
 from robodyn_ros.estimation.collision.detector import Event
 from robodyn_ros.node import wire
-from robodyn_ros.node.mailboxes import Outbox
+from robodyn_ros.node.mailboxes import Letters, Outbox
 
 _REPEAT_PERIOD = 0.1
 
@@ -35,7 +35,7 @@ class CollisionOutputs:
         self._efforts = wire.JointStateWriter([])
         self._wrenches = wire.StampedWriter()
         self._link = ''
-        self.last_state: tuple[State, bool] | None = None
+        self.last_state: tuple[State | None, bool] = (None, False)
         self._repeat_at = -math.inf
         self._is_predicted_heard = self._is_external_heard = self._is_wrench_heard = False
 
@@ -51,16 +51,19 @@ class CollisionOutputs:
         self._is_external_heard = bool(self._external.listeners())
         self._is_wrench_heard = bool(self._wrench.listeners())
 
-    def publish_estimates(self, monitor: CollisionMonitor, stamp: int) -> None:
+    def write_estimates(self, monitor: CollisionMonitor, stamp: int) -> Letters:
         """Each costs some work, so only those that someone listens to."""
+        letters = []
         if self._is_predicted_heard and monitor.can_predict:
             effort = monitor.predicted_effort.tolist()
-            self._predicted.send(self._efforts.write_efforts(stamp, effort))
+            letters.append((self._predicted, self._efforts.write_efforts(stamp, effort)))
         if self._is_external_heard and monitor.is_ready:
             torque = monitor.external_torque.tolist()
-            self._external.send(self._efforts.write_efforts(stamp, torque))
+            letters.append((self._external, self._efforts.write_efforts(stamp, torque)))
         if self._is_wrench_heard and monitor.is_ready:
-            self._wrench.send(self._wrenches.write(stamp, monitor.wrench(self._link).tolist()))
+            wrench = monitor.wrench(self._link).tolist()
+            letters.append((self._wrench, self._wrenches.write(stamp, wrench)))
+        return letters
 
     def publish_state(self, monitor: CollisionMonitor | None, stamp: int) -> None:
         """If it changed, or is due again. That goes by real time, so it is heard in a pause."""

@@ -181,7 +181,7 @@ class Configurator:
         if unmeasurable := arm.model.unmeasurable:
             cause = 'joint_states cannot carry joints with several coordinates'
             self._log('warning', f'{cause}, so these are held at zero: {listing(unmeasurable)}')
-        if any(arm.kp + arm.kd) and not (arm.settings.source.has_positions or self._realtime):
+        if any(arm.kp + arm.kd) and not (arm.source.has_positions or self._realtime):
             source = arm.settings.reference_source
             self._log('warning', f'kp and kd do nothing with reference_source {source}')
         for link in sorted(lost):

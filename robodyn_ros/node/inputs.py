@@ -99,7 +99,7 @@ class Inputs:
     def take_references(self, pipeline: Pipeline) -> None:
         """Give it the waiting samples of either stream."""
         # Looking into an inbox costs time, and an unexpected sample only earns a warning.
-        is_expected = pipeline.arm.settings.source is sources.ACCELERATION
+        is_expected = pipeline.arm.source is sources.ACCELERATION
         if is_expected or abs(pipeline.now - self._looked_at) > _IDLE_PERIOD:
             self._looked_at = pipeline.now
             for data, info in self._accelerations.drain_with_info():

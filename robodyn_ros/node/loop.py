@@ -28,7 +28,7 @@ _LONGEST_WAIT = 0.01
 # With no state and no command there is nothing to tick for, and a state ends the wait at once.
 _IDLE_WAIT = 0.05
 # Subscribers are counted, and ~/collision is repeated if it is due, this often in real seconds.
-_CHORES_PERIOD = 0.02
+_CHORES_PERIOD = 0.05
 _USUAL_STOP = 0.25
 # When ticks see no simulated time pass for this long, commands stop in real time.
 _PAUSE = 0.1
@@ -175,7 +175,7 @@ class Loop:
                     message = 'no time is left to ramp: the last command is a step'
                     self._reporter.log('warning', message)
                     period = math.inf
-                self.outputs.publish(None, pipeline.command(None, period))
+                self.outputs.send_command(pipeline.command(None, period))
         self._repeat_until = math.inf
         while pipeline and pipeline.commander.parting_command:
             self._repeat_last_command(pipeline, _LINGER)
@@ -189,7 +189,7 @@ class Loop:
             self._repeat_until = math.inf
         else:
             self._repeat_until = min(self._repeat_until, now + seconds)
-            self.outputs.publish(None, commander.parting_command)
+            self.outputs.send_command(commander.parting_command)
 
     def _run(self, priority: int) -> None:
         if refusal := scheduling.hurry(priority):
@@ -212,7 +212,7 @@ class Loop:
         if pipeline := self._pipeline:
             period = min(1.0 / pipeline.arm.settings.rate, _LONGEST_WAIT)
             pipeline.supervisor.end('the loop fell back to the stale policy')
-            self.outputs.publish(None, pipeline.command(None, period))
+            self.outputs.send_command(pipeline.command(None, period))
             self._announce_fallback(pipeline)
 
     def _cycle(self) -> None:
@@ -258,9 +258,13 @@ class Loop:
 
     def _tick(self, pipeline: Pipeline) -> None:
         output, command = pipeline.tick()
-        self.outputs.publish(output, command)
+        self.outputs.send_command(command)
         if output:
-            self._contacts.publish_estimates(pipeline.watch.monitor, output.stamp)
+            letters = self.outputs.write(output)
+            letters += self._contacts.write_estimates(pipeline.watch.monitor, output.stamp)
+            # Back to back, so that a process which takes several is woken only once.
+            for outbox, data in letters:
+                outbox.send(data)
         self._announce_fallback(pipeline)
         if self._inputs.clock and pipeline.now != self._tick_time:
             self._tick_time = pipeline.now
@@ -272,7 +276,8 @@ class Loop:
     def _report_contact(self, pipeline: Pipeline) -> None:
         """Publish ~/collision if its state has changed."""
         monitor = pipeline.watch.monitor
-        if (monitor.state, monitor.latched) != self._contacts.last_state:
+        state, latched = self._contacts.last_state
+        if monitor.state is not state or monitor.latched is not latched:
             self._publish_contact(pipeline)
 
     def _publish_contact(self, pipeline: Pipeline) -> None:
@@ -305,7 +310,9 @@ class Loop:
             self._inputs.take_clock()
         remaining = _LONGEST_WAIT
         if not clock:
-            remaining = min(max(self.pacer.deadline - time.time(), 0.0), _LONGEST_WAIT)
+            remaining = self.pacer.deadline - time.time()
+            if not 0.0 < remaining < _LONGEST_WAIT:
+                remaining = _LONGEST_WAIT if remaining > 0.0 else 0.0
         if clock and not self._awaits_state:
             clock.wait(remaining)
         elif pipeline.arm.settings.trigger == 'state':

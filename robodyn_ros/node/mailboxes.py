@@ -84,6 +84,9 @@ class Outbox:
         self.listeners: Callable[[], int] = self.publisher.handle.get_subscription_count
 
 
+Letters = list[tuple[Outbox, bytes]]
+"""Serialized messages that are still to be sent."""
+
 Handler = Callable[[Any, Callable[[Any], None]], None]
 """Takes a request, and a function that sends the reply. That may be called later, by any thread."""
 

@@ -10,7 +10,7 @@ from robodyn_interfaces.msg import Energy
 from robodyn_ros.control.arm import Arm, Vector
 from robodyn_ros.control.pipeline import ModelOutput
 from robodyn_ros.node import wire
-from robodyn_ros.node.mailboxes import Outbox
+from robodyn_ros.node.mailboxes import Letters, Outbox
 
 
 class Outputs:
@@ -36,15 +36,19 @@ class Outputs:
         self._is_feedforward_heard = bool(self._feedforward.listeners())
         self._is_energy_heard = bool(self._energy.listeners())
 
-    def publish(self, output: ModelOutput | None, command: Vector | None) -> None:
-        """Send what is given, the command first, and the rest only if someone listens."""
+    def send_command(self, command: Vector | None) -> None:
+        """In N·m or N, if there is one."""
         if command is not None:
             if self._scale:
                 command = list(map(mul, command, self._scale))
             self.commands.send(wire.write_array(command))
-        if output is None:
-            return
+
+    def write(self, output: ModelOutput) -> Letters:
+        """The feedforward and the energy, as far as someone listens."""
+        letters = []
         if self._is_feedforward_heard:
-            self._feedforward.send(self._efforts.write_efforts(output.stamp, output.feedforward))
+            data = self._efforts.write_efforts(output.stamp, output.feedforward)
+            letters.append((self._feedforward, data))
         if self._is_energy_heard:
-            self._energy.send(self._energies.write(output.stamp, output.energy))
+            letters.append((self._energy, self._energies.write(output.stamp, output.energy)))
+        return letters

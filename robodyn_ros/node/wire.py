@@ -108,19 +108,20 @@ class _Layout:
     """Where the numbers lie in all JointState messages that have the names and lengths of `data`.
 
     Attributes:
-        unpack: Gives the stamp's two fields, and then for each of the three lists the bytes that
-            lead up to it and its values.
-        leads: Picks those bytes from what `unpack` gave.
+        unpack: Gives the encoding, the stamp's two fields, and then for each of the three lists
+            the bytes that lead up to it and its values.
+        leads: Picks the encoding and those bytes from what `unpack` gave.
         own_leads: What they are in a message of this layout.
-        lists: Picks the positions, the velocities and the efforts.
+        lists: The slices of the positions, the velocities and the efforts.
     """
 
     def __init__(self, data: bytes) -> None:
-        self.names, offset = _read_names(data)
-        codes = f'<{_START}xiI'
+        names, offset = _read_names(data)
+        self.names = tuple(names)
+        codes = '<2s2xiI'
         start = _AFTER_STAMP
-        index = 2
-        leads = []
+        index = 3
+        leads = [0]
         lists = []
         for _ in range(3):
             after_count = _aligned(offset, 4) + 4
@@ -134,7 +135,7 @@ class _Layout:
         self.unpack = struct.Struct(codes).unpack_from
         self.leads = itemgetter(*leads)
         self.own_leads = self.leads(self.unpack(data))
-        self.lists = itemgetter(*lists)
+        self.lists = lists
 
 
 class JointStateReader:
@@ -145,18 +146,20 @@ class JointStateReader:
 
     def read(self, data: bytes) -> JointStateMessage:
         """From a serialized sensor_msgs/JointState."""
-        if data[:2] != _ENCODING:
-            return joint_state_message(deserialize_message(data, JointState))
         for layout in self._layouts.get(len(data), ()):
             fields = layout.unpack(data)
             if layout.leads(fields) == layout.own_leads:
                 break
         else:
+            if data[:2] != _ENCODING:
+                return joint_state_message(deserialize_message(data, JointState))
             layout = self._learn(data)
             fields = layout.unpack(data)
-        position, velocity, effort = layout.lists(fields)
-        stamp = fields[0] * 1_000_000_000 + fields[1]
-        return JointStateMessage(stamp, layout.names, position, velocity, effort)
+        position, velocity, effort = layout.lists
+        stamp = fields[1] * 1_000_000_000 + fields[2]
+        return JointStateMessage(
+            stamp, layout.names, fields[position], fields[velocity], fields[effort]
+        )
 
     def _learn(self, data: bytes) -> _Layout:
         if sum(map(len, self._layouts.values())) >= _MOST_LAYOUTS:

@@ -43,7 +43,8 @@ class Lateness:
         is_draining = self._standing and lateness > _DRAINED and offset < previous
         if lateness <= _JITTER and not is_draining:
             # It takes two messages to lower it, so one stamp from the future makes none late.
-            self._usual = max(offset, min(previous, self._usual))
+            lowest = previous if previous < self._usual else self._usual
+            self._usual = offset if offset > lowest else lowest
         elif abs(lateness - self._standing) > _JITTER:
             self._standing = lateness
             self._forgiven_at = arrival + min(lateness + _JITTER, _LONGEST_PATIENCE)

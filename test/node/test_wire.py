@@ -1,5 +1,7 @@
 """Our CDR against rclpy's own."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 from geometry_msgs.msg import WrenchStamped
@@ -34,17 +36,17 @@ def test_joint_states_are_read_and_written_as_rclpy_does():
         assert written == joint_state([], [], efforts, names, stamp)
         message.header.frame_id = random_text(random)
         for _ in range(2):
-            assert reader.read(serialize_message(message)) == (stamp, names, *fields)
+            assert astuple(reader.read(serialize_message(message))) == (stamp, (*names,), *fields)
 
 
 def test_joint_states_of_one_length_are_told_apart():
     reader = wire.JointStateReader()
     one, none = (1.0,), ()
-    kinds = [(['a'], one, one, none), (['b'], one, one, none), (['a'], one, none, one)]
-    messages = [joint_state(*fields, names, 7) for names, *fields in kinds]
+    kinds = [(('a',), one, one, none), (('b',), one, one, none), (('a',), one, none, one)]
+    messages = [joint_state(*fields, list(names), 7) for names, *fields in kinds]
     assert len({len(serialize_message(message)) for message in messages}) == 1
     for kind, message in 2 * list(zip(kinds, messages, strict=True)):
-        assert reader.read(serialize_message(message)) == (7, *kind)
+        assert astuple(reader.read(serialize_message(message))) == (7, *kind)
 
 
 def test_times():

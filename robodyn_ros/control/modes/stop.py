@@ -19,7 +19,7 @@ class FirmHold(Hold):
 
     def gains(self, arm: Arm, state: ArmState) -> Gains | None:
         """Soft ones in place of any zero, unless another controller holds the arm."""
-        if arm.settings.source.has_controller:
+        if arm.source.has_controller:
             return None
         if arm is not self._arm:
             self._arm = arm

@@ -115,14 +115,14 @@ class Detector:
         """Return the thresholds at the features of `bands`, in N·m or N, shape (3, joints)."""
         return np.asarray(np.add.reduce(self._coefficients * bands.features, axis=1))
 
-    def advance(self, stamp: float, bands: Bands) -> None:
-        """Judge one sample, which may start, extend or end an event.
+    def advance(self, stamp: float, bands: Bands) -> bool:
+        """Judge one sample. Return whether it may have started or ended an event.
 
         Args:
             stamp: The sample's time, in s.
             bands: Already advanced to this sample.
         """
-        levels = self._levels([], bands.table)
+        levels = self._levels((), bands.table)
         level = max(levels.tolist())
         may_start = not self._has_wait or self.in_contact or self._have_waited(stamp, bands, levels)
         if level > 1.0:
@@ -133,13 +133,14 @@ class Detector:
                 self._start = float(self._waiting[0].min()) if self._waiting else stamp
                 self._top_levels[:] = self._peaks[:] = 0.0
         if not self.in_contact:
-            return
+            return False
         if level > _RELEASE_LEVEL:
             self._felt = stamp
             np.maximum(self._top_levels, levels, out=self._top_levels)
             np.maximum(self._peaks, bands.sizes[BANDS.index('bump')], out=self._peaks)
         if stamp - self._felt >= _RELEASE_TIME or stamp - self._exceeded >= _TIMEOUT:
             self.close()
+        return True
 
     def _have_waited(self, stamp: float, bands: Bands, levels: Array) -> bool:
         """Note since when each joint is above its threshold, and say if one is for long enough."""

@@ -47,9 +47,6 @@ class State(IntEnum):
     CONTACT = 2
 
 
-_UNKNOWN, _CLEAR, _CONTACT = State  # Looking up a member is slow enough to matter at 1 kHz.
-
-
 class TareError(RobodynError):
     """A tare is refused, because the arm moves, is in contact, or has no estimate yet."""
 
@@ -67,12 +64,19 @@ class CollisionMonitor:
             and None takes each joint's from the calibration.
 
     Attributes:
+        state: CONTACT during an event; CLEAR if `is_ready` and every joint is tuned; else UNKNOWN.
+        latched: Whether there has been a contact since `reset`.
+        is_ready: Whether `external_torque` and `wrench` are valid. That needs no thresholds.
         bands: The signals that are compared with `thresholds`.
 
     Raises:
         ArgumentError: The robot has no joint or one with several coordinates, a term is unknown,
             or `effort_cutoff` is negative or not finite.
     """
+
+    state = State.UNKNOWN
+    latched = False
+    is_ready = False
 
     def __init__(
         self,
@@ -99,7 +103,6 @@ class CollisionMonitor:
         self._shake = 0.0
         self._shaken_at = 0.0
         self._repeats = 0
-        self._is_ready = False
         self._fault: str | None = 'no joint state has arrived'
         self._effort_fault: str | None = None
         self.bands = Bands(robot)
@@ -130,7 +133,8 @@ class CollisionMonitor:
             return False
         # Whole microseconds are all that an epoch stamp holds.
         step = math.inf if self._stamp is None else round((stamp - self._stamp) * 1e6) / 1e6
-        gap = max(_GAP, _GAP_STEPS * self._usual_step)
+        usual = self._usual_step
+        gap = _GAP_STEPS * usual if _GAP_STEPS * usual > _GAP else _GAP
         if -gap <= step <= 0.0:
             self._repeats += 1
             if self._repeats >= _MOST_REPEATS:
@@ -140,24 +144,29 @@ class CollisionMonitor:
         self._sample = after
         self._stamp = float(stamp)
         self._repeats = 0
-        if abs(step) > gap:
+        if not 0.0 < step <= gap:
             self.interrupt(self._effort_fault)
             if 0.0 < step < 1.0:  # So that a slow driver's steps come to count as usual.
-                self._usual_step += 0.1 * (gap - self._usual_step)
+                self._usual_step += 0.1 * (gap - usual)
             return self._effort_fault is None
 
         self._fault = self._effort_fault
         observer = self._observer
-        weight = min(step, _HEAVIEST_STEP * self._usual_step) if observer.age >= SETTLING else step
-        self._usual_step += max(0.02, weight / (observer.age + weight)) * (step - self._usual_step)
+        weight = step
+        if step > _HEAVIEST_STEP * usual and observer.age >= SETTLING:
+            weight = _HEAVIEST_STEP * usual
+        share = weight / (observer.age + weight)  # At first, the usual step is the mean of all.
+        self._usual_step += (share if share > 0.02 else 0.02) * (step - usual)
         observer.advance(before, after, step, weight)
         if self._fault:
             return False
         self.bands.advance(observer, before, after, weight)
         if observer.age >= SETTLING:
-            self._is_ready = True
-            self._detector.advance(self._stamp, self.bands)
+            has_changed = self._detector.advance(self._stamp, self.bands)
             observer.learns = not self._detector.in_contact
+            if has_changed or not self.is_ready:
+                self.is_ready = True
+                self._conclude()
         return True
 
     def interrupt(self, reason: str | None) -> None:
@@ -167,18 +176,21 @@ class CollisionMonitor:
             reason: What the property `reason` says meanwhile. None only lets the observer settle.
         """
         self._fault = reason
-        self._is_ready = False
+        self.is_ready = False
         self._observer.age = 0.0
         self._observer.learns = self._effort_fault is None
         self.bands.features[SPEED:] = 0.0  # The past peaks are forgotten.
         self._detector.close()
+        self._conclude()
 
-    @property
-    def state(self) -> State:
-        """CONTACT during an event; CLEAR if `is_ready` and every joint is tuned; else UNKNOWN."""
-        if self._detector.in_contact:
-            return _CONTACT
-        return _CLEAR if self._is_ready and not self._detector.untuned else _UNKNOWN
+    def _conclude(self) -> None:
+        """`state` and `latched` are read far more often than they change."""
+        detector = self._detector
+        self.latched = detector.in_contact or detector.last_event is not None
+        if detector.in_contact:
+            self.state = State.CONTACT
+        else:
+            self.state = State.CLEAR if self.is_ready and not detector.untuned else State.UNKNOWN
 
     @property
     def reason(self) -> str:
@@ -188,11 +200,6 @@ class CollisionMonitor:
         if self._fault is None and (untuned := self._detector.untuned):
             return f'no collision thresholds for {listing(untuned)}: `robodyn tune` sets them'
         return self._fault or 'the observer is settling'
-
-    @property
-    def is_ready(self) -> bool:
-        """Whether `external_torque` and `wrench` are valid. That needs no thresholds."""
-        return self._is_ready
 
     @property
     def can_predict(self) -> bool:
@@ -247,11 +254,6 @@ class CollisionMonitor:
         """The present contact, or else the last one since `reset`."""
         return self._detector.event() or self._detector.last_event
 
-    @property
-    def latched(self) -> bool:
-        """Whether there has been a contact since `reset`."""
-        return self._detector.in_contact or self._detector.last_event is not None
-
     def take_events(self) -> list[Event]:
         """Remove and return the events that have ended, oldest first: at most the last 1000."""
         finished = self._detector.finished
@@ -260,6 +262,7 @@ class CollisionMonitor:
     def reset(self) -> None:
         """Clear the latch. A contact that goes on keeps it set."""
         self._detector.last_event = None
+        self._conclude()
 
     def tare(self, *, in_contact: bool = False) -> Array:
         """Take the present external torque as zero.
@@ -346,6 +349,7 @@ class CollisionMonitor:
         observer.set_robot(robot, old_terms if measured_terms is None else measured_terms)
         self.bands.set_robot(robot)
         self._detector.set_robot(robot)
+        self._conclude()
         if observer.terms != old_terms or not _same_arm(robot.model, self._robot.model):
             observer.set_tare(np.zeros(robot.nv))
             self.interrupt(self._fault)
