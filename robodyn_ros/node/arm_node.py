@@ -71,9 +71,6 @@ class ArmNode:
         self._thread = threading.Thread(target=self._run, args=(values['rate'],), daemon=True)
         self._thread.start()
 
-    def poll(self) -> None:
-        """Nothing is left for the executor's thread: the simulation has its own."""
-
     def close(self) -> None:
         """Stop the simulation, and wait for its thread to end."""
         self._is_running = False

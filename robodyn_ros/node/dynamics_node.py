@@ -4,6 +4,7 @@ import time
 import warnings
 from typing import Any
 
+from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 
 from robodyn_ros.control.arm import Arm
@@ -22,7 +23,6 @@ from robodyn_ros.node.diagnostics import Diagnostics
 from robodyn_ros.node.log import ThrottledLog
 from robodyn_ros.node.loop import NO_ROBOT, Loop
 from robodyn_ros.node.mode_outputs import ModeOutputs
-from robodyn_ros.node.process import POLL_PERIOD
 from robodyn_ros.node.realtime_link import RealtimeLink
 from robodyn_ros.node.scene_outputs import SceneOutputs
 from robodyn_ros.node.services import ComputingServices
@@ -30,7 +30,9 @@ from robodyn_ros.node.trajectory_input import TrajectoryInput
 from robodyn_ros.node.triggers import offer_triggers
 from robodyn_ros.node.weighing import WeighingService
 
-_POLLS_PER_DIAGNOSIS = round(1.0 / POLL_PERIOD)
+_POLL_PERIOD = 0.2
+# One timer serves both, because waking the executor costs more than either does.
+_POLLS_PER_DIAGNOSIS = 5
 # Seconds at shutdown. With the ramp and the linger, they fit in the five that `ros2 launch` allows.
 _ACKNOWLEDGE_PATIENCE = 0.5
 _SWITCH_PATIENCE = 1.5
@@ -79,17 +81,11 @@ class DynamicsNode:
         self._compliance = ComplianceInterface(node, self._loop, self._realtime)
         self._health = Health()
         self._diagnostics = Diagnostics(node)
+        # Real time, so that it goes on while a simulation is paused.
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._polls = 0
+        node.create_timer(_POLL_PERIOD, self._on_timer, clock=steady)
         self._loop.start(round(settings.priority))
-
-    def poll(self) -> None:
-        """Call it every `POLL_PERIOD`, between spins. It also publishes the diagnostics."""
-        self._polls += 1
-        try:
-            self._poll_parts()
-        finally:
-            if self._polls % _POLLS_PER_DIAGNOSIS == 0:
-                self._diagnose()
 
     def close(self) -> None:
         """Leave the controller with the stale policy's torque, as disabling does."""
@@ -105,7 +101,6 @@ class DynamicsNode:
         deadline = time.monotonic() + _SWITCH_PATIENCE
         while self._fallback and self._fallback.switch.is_wanted and time.monotonic() < deadline:
             self._node.executor.spin_once(timeout_sec=0.05)
-            self._fallback.poll()
         self._services.close()
         self._weighing.close()
         self._scene.close()
@@ -136,7 +131,15 @@ class DynamicsNode:
         self._loop.between_ticks(Pipeline.hand_over)
         self._configurator.set_enabled(False)
 
-    def _poll_parts(self) -> None:
+    def _on_timer(self) -> None:
+        self._polls += 1
+        try:
+            self._poll()
+        finally:
+            if self._polls % _POLLS_PER_DIAGNOSIS == 0:
+                self._diagnose()
+
+    def _poll(self) -> None:
         if self._loop.has_robot:
             self._configurator.follow_imu()
             self._loop.follow_other_joints()

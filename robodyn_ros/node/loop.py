@@ -28,7 +28,7 @@ _LONGEST_WAIT = 0.01
 # With no state and no command there is nothing to tick for, and a state ends the wait at once.
 _IDLE_WAIT = 0.05
 # Subscribers are counted, and ~/collision is repeated if it is due, this often in real seconds.
-_CHORES_PERIOD = 0.05
+_CHORES_PERIOD = 0.02
 _USUAL_STOP = 0.25
 # When ticks see no simulated time pass for this long, commands stop in real time.
 _PAUSE = 0.1

@@ -6,9 +6,7 @@ import pkgutil
 import signal
 import sys
 import tempfile
-import time
 import traceback
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +15,16 @@ from robodyn_ros.node.arguments import with_uniform_lists
 
 # How long a thread that computes may keep the loop waiting for the GIL. Python's default is 5 ms.
 _SWITCH_INTERVAL = 1e-4
-POLL_PERIOD = 0.2
-"""In real seconds, so that polls go on while a simulation is paused."""
+# Longer than the node's own poll, which wakes the executor anyway. Each wake-up is costly.
+# It must not vary: rclpy would then begin anew at each spin, and a flood could starve ~/enable.
+_LONGEST_SPIN = 0.3
 # A shutdown that hangs, even with the GIL held, ends after this many seconds and shows where.
 _LONGEST_SHUTDOWN = 20.0
 
 
 def run(name: str, behaviour_class: str) -> int:
-    """Return the exit status. The class takes an rclpy node, and has the methods `poll` and
-    `close`. It is given as 'module:name', so that a missing ROS is one line and no traceback.
+    """Return the exit status. The class takes an rclpy node and has a `close` method. It is
+    given as 'module:name', so that a missing ROS is one line and no traceback.
     """
     stop_signals: list[int] = []
     # rclpy's own handlers would shut ROS down before the last command could be sent.
@@ -63,13 +62,8 @@ def run(name: str, behaviour_class: str) -> int:
     gc.freeze()
     try:
         running = behaviour(node)
-        due = time.monotonic()
         while not stop_signals:
-            # Not a timer, for which the executor would build its wait set twice as often.
-            due = max(due + POLL_PERIOD, time.monotonic() + 0.5 * POLL_PERIOD)
-            while not stop_signals and (remaining := due - time.monotonic()) > 0.0:
-                _attempt(node, executor.spin_once, remaining)
-            _attempt(node, running.poll)
+            _spin(executor, node)
         faulthandler.dump_traceback_later(_LONGEST_SHUTDOWN, exit=True)
         running.close()
     except RobodynError as error:
@@ -85,8 +79,8 @@ def run(name: str, behaviour_class: str) -> int:
     return 0
 
 
-def _attempt(node: Any, callback: Callable[..., object], *arguments: object) -> None:
+def _spin(executor: Any, node: Any) -> None:
     try:
-        callback(*arguments)
+        executor.spin_once(timeout_sec=_LONGEST_SPIN)
     except Exception:
         node.get_logger().error(f'a callback failed:\n{traceback.format_exc()}')
