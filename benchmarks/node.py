@@ -33,6 +33,7 @@ from robodyn_ros.node.mailboxes import Inbox
 
 SECONDS = float(os.environ.get('BENCHMARK_SECONDS', 5))
 STARTS = 9
+ROUNDS = 9
 HERE = Path(__file__).parent
 URDF = HERE.parent / 'config' / 'demo_arm.urdf'
 ROBOT = Robot.from_urdf(URDF, backend='python')
@@ -163,6 +164,19 @@ def measure(driver: Driver, name: str, node: list[object], *load: float) -> list
     ]
 
 
+def compare_cpu(driver: Driver, nodes: dict[str, list[object]]) -> None:
+    """The first node is the peer. They take turns, because a shared host's speed wanders."""
+    rounds = [[measure(driver, *item)[2] for item in nodes.items()] for _ in range(ROUNDS)]
+    cpu = np.array(rounds, dtype=float).T
+    print_table(
+        [f'{ROUNDS} rounds', 'CPU, %', 'Lead over the empty node', 'Least', 'Most'],
+        (
+            [name, np.median(own), *np.percentile(cpu[0] / own, [50, 0, 100])]
+            for name, own in zip(nodes, cpu, strict=True)
+        ),
+    )
+
+
 def request_simulations(step: float, every: int) -> None:
     """Keep the node simulating 60 s, one request after another."""
     node = rclpy.create_node('simulation_client')
@@ -188,13 +202,17 @@ def start_up(driver: Driver, node: list[object]) -> float:
 def main(folder: Path) -> None:
     driver, empty = Driver(), HERE / 'empty_node.py'
     print_machine()
+    unheard = [word for topic in OUTPUTS for word in ('-r', f'~/{topic}:=unheard/{topic}')]
+    rivals = {
+        'empty node': [empty],
+        'our traffic, with nothing computed': [HERE / 'bare_loop.py'],
+        'ours': our_node(folder),
+        'ours, no subscribers': our_node(folder) + unheard,
+    }
+    compare_cpu(driver, rivals)
 
     def rows() -> Iterator[list[object]]:
-        yield measure(driver, 'empty node', [empty])
         yield measure(driver, 'empty node that echoes', [empty, '--echo'])
-        yield measure(driver, 'our traffic, with nothing computed', [HERE / 'bare_loop.py'])
-        unheard = [word for topic in OUTPUTS for word in ('-r', f'~/{topic}:=unheard/{topic}')]
-        yield measure(driver, 'ours, no subscribers', our_node(folder) + unheard)
         yield measure(driver, 'ours', our_node(folder))
         yield measure(driver, 'ours, with commands', our_node(folder, **COMMANDS))
         on_state = our_node(folder, **COMMANDS, trigger='state')
