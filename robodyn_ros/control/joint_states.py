@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from math import hypot
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -67,9 +68,8 @@ class ArmState:
 
 def picker(indices: Sequence[int]) -> Callable[[Sequence[Any]], Sequence[Any]]:
     """Return a function that picks the items at `indices` from a sequence, in one call."""
-    if len(indices) > 1:
-        return itemgetter(*indices)
-    return itemgetter(slice(indices[0], indices[0] + 1) if indices else slice(0))
+    run = range(indices[0], indices[0] + len(indices)) if indices else range(0)
+    return itemgetter(slice(run.start, run.stop)) if [*run] == [*indices] else itemgetter(*indices)
 
 
 class _Measured(NamedTuple):
@@ -91,9 +91,11 @@ class _Route:
         has_repeats: Whether one of them comes twice.
         merge: Picks the new table from the old one, followed by the message's three lists, its
             stamp and its arrival.
+        pick: Picks the table's joints from one of those lists, if it has them all.
+        pick_used: The same for the first `used` of them.
     """
 
-    def __init__(self, names: Sequence[str], joints: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], joints: Sequence[str], used: int) -> None:
         self.names = names
         self.joints = frozenset(names).intersection(joints)
         self.has_all = len(self.joints) == len(joints)
@@ -107,6 +109,12 @@ class _Route:
                 in_lists = range(size + names.index(name), after_lists, len(names))
                 sources[index :: len(joints)] = [*in_lists, after_lists, after_lists + 1]
         self.merge = picker(sources)
+        columns = [names.index(name) for name in joints if name in self.joints]
+        self.pick = picker(columns)
+        self.pick_used = picker(columns[:used])
+
+
+_Update = tuple[_Route, Sequence[float], Sequence[float], Sequence[float], int, float]
 
 
 class StateTracker:
@@ -128,13 +136,15 @@ class StateTracker:
         # For each joint with a run of old but advancing stamps: the last one, and the run's start.
         self._old_runs: dict[str, tuple[int, float]] = {}
         self._newest_stamp = 0
-        # The table is replaced, and never changed in place.
-        self._table: list[Any] = []
+        # The table is replaced, and never changed in place. A message with every joint in it makes
+        # the table obsolete, so it is merged only if something else follows.
+        self._merged: list[Any] = []
+        self._unmerged: _Update | None = None
         self._store([_Measured(joint.home) for joint in joints])
         self._rows = rows = row_slices(_Measured._fields, len(joints))
         used = {name: slice(row.start, row.start + len(arm.names)) for name, row in rows.items()}
         self._times = itemgetter(used['stamp'], used['arrival'])
-        self._vectors = (rows['position'], used['velocity'], used['effort'])
+        self._vectors = itemgetter(rows['position'], used['velocity'], used['effort'])
 
     def copy(self) -> 'StateTracker':
         """One that goes on by itself from here."""
@@ -173,7 +183,7 @@ class StateTracker:
         if not route.joints:
             return False
         if (
-            not (velocities and math.hypot(*positions, *velocities, *efforts) <= LARGEST)
+            not (velocities and hypot(*positions) + hypot(*velocities) + hypot(*efforts) <= LARGEST)
             or (stamp and stamp <= self._newest_stamp)
             or route.has_repeats
             or self._old_runs
@@ -183,34 +193,41 @@ class StateTracker:
                 return False
             route = self._route_of(tuple(names))
         efforts = efforts or route.no_efforts
-        merged = route.merge([*self._table, *positions, *velocities, *efforts, stamp, arrival])
-        table = self._table = list(merged)
+        update = (route, positions, velocities, efforts, stamp, arrival)
         if route.has_all:
+            self._unmerged = update
             self._newest_stamp = stamp
             self._unseen = _NONE
             self._waiting = self._used
-            self.state = self._state_at(stamp, arrival)
+            pick = route.pick
+            used = route.pick_used
+            self.state = ArmState(
+                stamp, arrival, [*pick(positions)], [*used(velocities)], [*used(efforts)]
+            )
             return True
+        table = self._merged = _merge(self._table, update)
         self._newest_stamp = max(table[self._rows['stamp']])
         self._unseen -= route.joints
         if not self._unseen:
             stamps, arrivals = self._times(table)
-            self.state = self._state_at(max(stamps), min(arrivals))
+            self.state = ArmState(max(stamps), min(arrivals), *self._vectors(table))
         is_complete = self._waiting <= route.joints
         self._waiting = self._used if is_complete else self._waiting - route.joints
         return is_complete
 
-    def _state_at(self, stamp: int, arrival: float) -> ArmState:
-        table = self._table
-        position, velocity, effort = self._vectors
-        return ArmState(stamp, arrival, table[position], table[velocity], table[effort])
+    @property
+    def _table(self) -> list[Any]:
+        if self._unmerged:
+            self._merged = _merge(self._merged, self._unmerged)
+            self._unmerged = None
+        return self._merged
 
     def _route_of(self, names: tuple[str, ...]) -> _Route:
         if names in self._routes:
             return self._routes[names]
         if len(self._routes) >= _MOST_ROUTES:
             self._routes.clear()
-        route = self._routes[names] = _Route(names, self._names)
+        route = self._routes[names] = _Route(names, self._names, len(self._used))
         return route
 
     def _usable(
@@ -283,7 +300,8 @@ class StateTracker:
         return dict(zip(self._names, joints, strict=True))
 
     def _store(self, joints: Sequence[_Measured]) -> None:
-        self._table = [value for row in zip(*joints, strict=True) for value in row]
+        self._unmerged = None
+        self._merged = [value for row in zip(*joints, strict=True) for value in row]
 
     def forget_times(self) -> None:
         """After the clock jumped back."""
@@ -305,3 +323,8 @@ class StateTracker:
     def positions(self) -> dict[str, float]:
         """Where each joint was last seen, or else its home."""
         return dict(zip(self._names, self._table, strict=False))
+
+
+def _merge(table: list[Any], update: _Update) -> list[Any]:
+    route, positions, velocities, efforts, stamp, arrival = update
+    return [*route.merge([*table, *positions, *velocities, *efforts, stamp, arrival])]

@@ -332,8 +332,10 @@ class StateCheck:
         follows_on = verdict is _REACHABLE
         if not given:  # The step to a new pose is no motion, and must not be estimated as one.
             return message if follows_on else replace(message, velocity=[0.0] * len(message.names))
-        motion = [*sender.pick(message.position), *sender.pick(given)]
-        if not self._slopes.take(motion, sender.given, time, follows_on):
+        pick = sender.pick
+        if not self._slopes.take(
+            pick(message.position), pick(given), sender.given, time, follows_on
+        ):
             return message
         sound = dict(zip(self._used, self._slopes.sound_velocities(), strict=True))
         velocities = list(map(sound.get, message.names, given))

@@ -46,11 +46,6 @@ _RATIO_DRIFT = 0.25
 _STABLE_RATIOS = (-0.3, 6.0)
 
 
-class _Motion(NamedTuple):
-    position: Scalar
-    velocity: Scalar
-
-
 class _Evidence(NamedTuple):
     """All that is known of one joint. A field that asks a question is above zero for yes."""
 
@@ -94,18 +89,26 @@ class SlopeCheck:
         self._names = [joint.name for joint in joints]
         self._turns = [0.0 if joint.kind == 'prismatic' else 1.0 for joint in joints]
         self._table = np.repeat(_Evidence(), len(joints))
-        self._rows = row_slices(_Evidence._fields, len(joints))
+        self._doubts = row_slices(_Evidence._fields, len(joints))['is_doubted']
         self.set_backend(backend)
 
     def set_backend(self, backend: Backend) -> None:
         """Go on with the same evidence on another backend."""
         self._advance = jointwise(_advance, len(self._names), backend, self._turns, shared=2)
 
-    def take(self, motion: list[float], given: list[float], time: float, follows_on: bool) -> bool:
+    def take(
+        self,
+        position: Sequence[float],
+        velocity: Sequence[float],
+        given: Sequence[float],
+        time: float,
+        follows_on: bool,
+    ) -> bool:
         """Take in one sample.
 
         Args:
-            motion: The positions in rad or m, and then the velocities in rad/s or m/s.
+            position: In rad or m.
+            velocity: In rad/s or m/s.
             given: For each joint, 1.0 if the sample has it, and 0.0 if its numbers are fillers.
                 A joint with a value that is no usable number counts as not given.
             time: When it was measured, in s.
@@ -114,12 +117,14 @@ class SlopeCheck:
         Returns:
             Whether some velocity is in doubt. Use `sound_velocities` then, in place of those given.
         """
-        if not math.hypot(*motion) <= LARGEST:
-            usable = np.abs(np.reshape(motion, (2, -1))) <= LARGEST
+        if not math.hypot(*position) + math.hypot(*velocity) <= LARGEST:
+            usable = np.abs([position, velocity]) <= LARGEST
             given = np.where(usable.all(axis=0), given, 0.0).tolist()
-            motion = np.where(usable.ravel(), motion, 0.0).tolist()
-        self._table = self._advance([time, float(follows_on)], self._table, motion, given)
-        return 1.0 in self._table[self._rows['is_doubted']].tolist()
+            position, velocity = np.where(usable, [position, velocity], 0.0).tolist()
+        self._table = self._advance(
+            (time, 1.0 if follows_on else 0.0), self._table, position, velocity, given
+        )
+        return 1.0 in self._table[self._doubts].tolist()
 
     def sound_velocities(self) -> list[float]:
         """For the last sample, in rad/s or m/s. NaN where one must be estimated from positions."""
@@ -148,18 +153,18 @@ class SlopeCheck:
 
 
 def _advance(
-    constants: Scalars, shared: Scalars, was: _Evidence, new: _Motion, given: OneRow
+    constants: Scalars, shared: Scalars, was: _Evidence, q: OneRow, v: OneRow, given: OneRow
 ) -> _Evidence:
     (turns,) = constants
     time, follows_on = shared
     follows = holds(follows_on) & between(time - was.time, (0.0, _LONGEST_WINDOW))
     elapsed = choose(follows, time - was.time, _LONGEST_WINDOW)
-    step = new.position - was.position
+    step = q.value - was.position
     # The sine is the step itself, but for the whole turns by which an angle wraps.
     step = choose(holds(turns) & above(magnitude(step), math.pi), sin(step), step)
-    anew = _new_window(was)._replace(sound_velocity=new.velocity, must_estimate=was.is_doubted)
-    now = choose(follows, _follow(was, step, new.velocity, elapsed), anew)
-    now = now._replace(time=time, position=new.position, velocity=new.velocity)
+    anew = _new_window(was)._replace(sound_velocity=v.value, must_estimate=was.is_doubted)
+    now = choose(follows, _follow(was, step, v.value, elapsed), anew)
+    now = now._replace(time=time, position=q.value, velocity=v.value)
     return choose(holds(given.value), now, was._replace(must_estimate=1.0))
 
 
