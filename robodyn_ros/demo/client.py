@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -99,7 +100,8 @@ class DemoClient(ClientNode):
     def log(self, origin: int, first: float, last: float) -> Log:
         """Return the joint states from `first` to `last` seconds after `origin`, which is in ns."""
         chosen = [state for state in self.states if first <= (state.stamp - origin) * 1e-9 <= last]
-        stamps, names, position, velocity, effort = map(np.array, zip(*chosen, strict=True))
+        fields = map(attrgetter('stamp', 'names', 'position', 'velocity', 'effort'), chosen)
+        stamps, names, position, velocity, effort = map(np.array, zip(*fields, strict=True))
         return Log(tuple(names[0].tolist()), (stamps - origin) * 1e-9, position, velocity, effort)
 
     def wait_until(self, condition: Callable[[], object], what: str) -> None:
