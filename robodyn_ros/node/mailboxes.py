@@ -77,9 +77,6 @@ class Outbox:
 
     def __init__(self, node: Any, kind: Any, topic: str, depth: int = 10) -> None:
         self.publisher = node.create_publisher(kind, topic, depth)
-        # They would only repeat a subscriber's own warning about its QoS, and slow every spin.
-        for handler in self.publisher.event_handlers:
-            handler.callback_group = _NEVER_EXECUTED
         self.send: Callable[[bytes], None] = self.publisher.handle.publish_raw
         self.listeners: Callable[[], int] = self.publisher.handle.get_subscription_count
 

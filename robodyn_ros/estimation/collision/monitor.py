@@ -376,9 +376,7 @@ class CollisionMonitor:
         is_given = position is not None and velocity is not None and effort is not None
         if not (is_given and len(position) == len(velocity) == len(effort) == joints):
             position, velocity, effort = map(self._filled, _FIELDS, (position, velocity, effort))
-        sample = [*position, *velocity, *effort]
-        are_lists = type(position) is type(velocity) is type(effort) is list
-        return sample if are_lists else list(map(float, sample))
+        return list(map(float, (*position, *velocity, *effort)))
 
     def _filled(self, field: str, values: Any) -> Any:
         if values is None or not len(values):
