@@ -18,9 +18,10 @@ from matplotlib.figure import Figure
 from methods import OURS, STEP, UNTIMED, Workload
 from report import print_machine, print_table
 
-ROUNDS = 15
-ROUNDS_OF_SINGLE_CALLS = 100
-ROUND_SECONDS = 0.001
+# How many rounds, and of how many seconds. Many short ones find a quiet moment. A batch needs a
+# longer one, because the threads of the peer before it keep spinning for some milliseconds.
+SINGLE_CALL_ROUNDS = 100, 0.001
+LONG_CALL_ROUNDS = 15, 0.02
 THREADS = int(os.environ.setdefault('OMP_NUM_THREADS', str(os.cpu_count())))
 LIBRARIES = ('robodyn_ros', 'Pinocchio', 'dynibo', 'MuJoCo', 'DART')
 PLOT = Path('robodyn_benchmark.png')
@@ -73,6 +74,7 @@ def race(work: str, everyone: list[peers.Peer], workload: Workload) -> Times:
     """
     runners = [peer for peer in everyone if work in peer.rows]
     expected = _answer(runners[0], work)
+    count, seconds = LONG_CALL_ROUNDS if work in workload.units else SINGLE_CALL_ROUNDS
     timers = {}
     for peer in runners:
         answer = _answer(peer, work)
@@ -81,10 +83,10 @@ def race(work: str, everyone: list[peers.Peer], workload: Workload) -> Times:
         if answer.shape != expected.shape or not np.abs(answer - expected).max() <= allowed:
             raise SystemExit(f'{work}: {peer.name} gives\n{answer}\nwhere we give\n{expected}')
         timer = timeit.Timer(peer.rows[work].statement, globals=peer.names)
-        timers[peer.name] = timer, max(1, int(ROUND_SECONDS / min(timer.repeat(3, 1))))
+        timers[peer.name] = timer, max(1, int(seconds / min(timer.repeat(3, 1))))
     rounds = []
     end = time.perf_counter() + workload.seconds
-    for _ in range(ROUNDS if work in workload.units else ROUNDS_OF_SINGLE_CALLS):
+    for _ in range(count):
         rounds.append({name: timer.timeit(n) / n for name, (timer, n) in timers.items()})
         if len(rounds) >= 3 and time.perf_counter() > end:
             break
