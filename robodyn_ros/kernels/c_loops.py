@@ -5,7 +5,7 @@ The loop calls short functions. Each call computes one *piece* of some strips: a
 `k` is the piece's place in that tile.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from pathlib import Path
 
 from robodyn_ros.kernels.operations import FUNCTIONS, OPERATIONS
@@ -49,8 +49,9 @@ class LoopPrinter:
             test = f'j >= {entries.start}'
             if entries.stop < self._width:
                 test = f'j + LENGTH({self._type}) <= {entries.stop}'
-            lines += [f'  if ({test}) {{', *self._pieces(left, stores, chosen), '  return;', '  }']
-        return lines + self._pieces(steps, stores, {})
+            pieces = self._pieces(steps, stores, chosen, skipped={*steps} - {*left})
+            lines += [f'  if ({test}) {{', *pieces, '  return;', '  }']
+        return lines + self._pieces(steps, stores, {}, skipped=())
 
     def loop(self, firsts: Mapping[str, int], slots: range) -> list[str]:
         """Return the statements that call the functions.
@@ -70,23 +71,31 @@ class LoopPrinter:
         return [*lines, '    }', '  }']
 
     def _pieces(
-        self, steps: list[int], stores: Mapping[int, list[str]], chosen: Mapping[int, int]
+        self,
+        steps: list[int],
+        stores: Mapping[int, list[str]],
+        chosen: Mapping[int, int],
+        skipped: Container[int],
     ) -> list[str]:
         widths = self._program.widths
         present: set[int] = set()
+        zero = f'({self._type}){{0}}'
         lines = []
         for step in steps:
+            if step in skipped:
+                lines += [f'  {self._at(element)} = {zero};' for element in stores.get(step, ())]
+                continue
             name, *arguments = self._program.nodes[step]
             if step in chosen:
                 arguments = [chosen[step]]
             for operand in arguments:
                 if operand in widths and operand not in present:
-                    piece = self._at(self._place_of(operand))
+                    piece = zero if operand in skipped else self._at(self._place_of(operand))
                     lines.append(f'  const {self._type} t{operand} = {piece};')
                     present.add(operand)
             values = [f't{x}' if x in widths else self._place_of(x) for x in arguments]
             if name in FUNCTIONS:
-                spread = [f'({value} - ({self._type}){{0}})' for value in values]
+                spread = [f'({value} - {zero})' for value in values]
                 text = spread[0] if step in chosen else FUNCTIONS[name].c_lanes.format(*spread)
             else:
                 text = OPERATIONS[name].c.format(*values)

@@ -1,9 +1,11 @@
-"""Find the work that a loop over strips can leave out, as it can for a triangular matrix."""
+"""Find the work that a loop over strips can leave out, as for a triangular or block matrix."""
 
 from collections.abc import Collection, Iterator
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.kernels.operations import OPERATIONS
@@ -13,6 +15,11 @@ from robodyn_ros.kernels.symbols import operands
 # A shortcut repays its compile time if it serves this many entries with this share of the steps.
 _FEWEST_ENTRIES = 16
 _LARGEST_SHARE = 0.7
+# So does one that serves fewer entries with a smaller share.
+_FEWEST_IDLE_ENTRIES = 4
+_IDLE_SHARE = 0.3
+
+_Entries = NDArray[np.bool_]
 
 
 class Shortcut(NamedTuple):
@@ -20,7 +27,7 @@ class Shortcut(NamedTuple):
 
     Attributes:
         entries: Those that it serves.
-        steps: The steps that are still needed there, in order.
+        steps: The steps that are still needed there, in order. Zero serves for any other.
         chosen: For each `select` that is decided there, the operand that it takes.
     """
 
@@ -34,27 +41,44 @@ class Triangles:
 
     Attributes:
         firsts: For each strip, the first entry that has to be computed. Those before it are zero,
-            or matter only to the triangle that is mirrored over. An output must be written even
-            where it is zero.
+            or do not matter, as in a triangle that is mirrored over. An output must be written
+            even where it is zero.
     """
 
     def __init__(self, program: Program) -> None:
         self._nodes = program.nodes
         self._known = _known_values(program)
-        needed = _first_needed(program)
-        nonzero = _first_nonzero(program, self._known) | dict.fromkeys(program.main.outputs, 0)
-        self.firsts = {step: max(needed[step], nonzero[step]) for step in program.widths}
+        needs = _needs(program, self._known)
+        supports = _supports(program, self._known)
+        self._matters = {step: needs[step] & supports[step] for step in needs}
+        written = {step: needs[step] for step in program.main.outputs if step in needs}
+        self.firsts = {step: _span(x).start for step, x in (self._matters | written).items()}
 
     def shortcuts(
         self, steps: list[int], results: Collection[int], entries: range
     ) -> Iterator[Shortcut]:
-        """Find the shortcuts to either side of a matrix's diagonal that are worth their code.
+        """Find the shortcuts that are worth their code. The shortest come first.
 
         Args:
             steps: Some steps on strips of one width, in order.
             results: Those of them whose values are wanted.
             entries: Where they are wanted, up to the strips' end.
         """
+        yield from self._beside_block(steps, entries)
+        yield from self._beside_diagonal(steps, results, entries)
+
+    def _beside_block(self, steps: list[int], entries: range) -> Iterator[Shortcut]:
+        """Where one limb's rows meet another limb's columns, hardly a step matters."""
+        matters = np.array([self._matters[step] for step in steps])
+        block = _span(matters.mean(axis=0) > _IDLE_SHARE)
+        for side in (range(entries.start, block.start), range(block.stop, entries.stop)):
+            is_left = matters[:, side].sum(axis=1) > 0
+            if len(side) >= _FEWEST_IDLE_ENTRIES and is_left.mean() <= _IDLE_SHARE:
+                yield Shortcut(side, list(compress(steps, is_left)), {})
+
+    def _beside_diagonal(
+        self, steps: list[int], results: Collection[int], entries: range
+    ) -> Iterator[Shortcut]:
         nodes = self._nodes
         selects = [x for x in steps if nodes[x][0] == 'select' and nodes[x][1] in self._known]
         if not selects:
@@ -90,30 +114,48 @@ def _known_values(program: Program) -> dict[int, Array]:
     return known
 
 
-def _first_needed(program: Program) -> dict[int, int]:
-    first = dict(program.widths)
+def _needs(program: Program, known: dict[int, Array]) -> dict[int, _Entries]:
+    """For each strip, the entries on which the program's result depends."""
+    needs = {step: np.zeros(width, dtype=bool) for step, width in program.widths.items()}
     outputs = program.main.outputs
     mirrored_from = len(outputs) - program.shape[-1] if program.is_mirrored else len(outputs)
     for row, output in enumerate(outputs):
-        if output in first:
-            first[output] = min(first[output], max(row - mirrored_from, 0))
+        if output in needs:
+            needs[output][max(row - mirrored_from, 0) :] = True
     for step in reversed(program.main.steps):
-        for operand in operands(program.nodes[step]):
-            if operand in first:
-                first[operand] = min(first[operand], first.get(step, 0))
-    return first
+        node = program.nodes[step]
+        need = needs.get(step, np.True_)
+        shares = [need] * len(node)
+        if step in needs and node[0] == 'select' and node[1] in known:
+            is_above = np.asarray(known[node[1]]) > 0.0
+            shares = [need, need & is_above, need & ~is_above]
+        for operand, share in zip(operands(node), shares, strict=False):
+            if operand in needs:
+                needs[operand] |= share
+    return needs
 
 
-def _first_nonzero(program: Program, known: dict[int, Array]) -> dict[int, int]:
-    first: dict[int, int] = {}
-    for step in sorted(program.widths):
+def _supports(program: Program, known: dict[int, Array]) -> dict[int, _Entries]:
+    """For each strip, the entries that can be other than zero."""
+    found = {number: np.asarray(value) != 0.0 for number, value in known.items()}
+    for step, width in sorted(program.widths.items()):
         name, *arguments = program.nodes[step]
+        given = [found.get(argument, np.True_) for argument in arguments]
         if step in known:
-            first[step] = int(np.append(known[step] != 0.0, True).argmax())
+            support = found[step]
         elif name == 'multiply':
-            first[step] = max(first.get(argument, 0) for argument in arguments)
+            support = given[0] & given[1]
         elif name in ('add', 'subtract', 'negate'):
-            first[step] = min(first.get(argument, 0) for argument in arguments)
+            support = given[0] | given[-1]
+        elif name == 'select' and arguments[0] in known:
+            support = np.where(known[arguments[0]] > 0.0, given[1], given[2])
         else:
-            first[step] = 0
-    return first
+            support = np.True_
+        found[step] = np.broadcast_to(support, width)
+    return found
+
+
+def _span(chosen: _Entries) -> range:
+    """From the first chosen entry to the last. With none, it is empty and at the end."""
+    entries = np.flatnonzero(chosen)
+    return range(entries[0], entries[-1] + 1) if len(entries) else range(len(chosen), len(chosen))

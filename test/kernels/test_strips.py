@@ -113,3 +113,31 @@ def test_a_long_triangular_matrix_takes_its_shortcuts_on_any_thread(monkeypatch)
     with ThreadPoolExecutor(2) as pool:
         for batch, found in zip(batches, pool.map(kernel, batches), strict=True):
             np.testing.assert_allclose(found[-1], sides([], batch[-1].tolist()), atol=1e-13)
+
+
+@pytest.mark.parametrize('is_mirrored', [False, True])
+@pytest.mark.parametrize('blocks', [(6, 6, 3, 7, 7), (1, 17, 5), (9, 2, 13)])
+def test_a_block_matrix_skips_its_zeros_and_still_writes_them(monkeypatch, blocks, is_mirrored):
+    def limbs(_, x):
+        values = strip(x, x[0])
+        rows = []
+        for limb, length in enumerate(blocks):
+            carried = strip([float(limb == owner) for owner in owners], x[0]) * values
+            for row in range(len(rows), len(rows) + length):
+                carried = carried * values * x[row] - carried * (x[row - 1] + 2.0)
+                rows.append(carried + values if row == 1 else carried)
+        return rows
+
+    owners = np.repeat(range(len(blocks)), blocks)
+    size = len(owners)
+    monkeypatch.setattr(c_printer, '_PART_LENGTH', 12)
+    program = trace(limbs, 0, {'x': size}, (size, size), is_mirrored=is_mirrored)
+    assert 'return;' in c_source(program)
+    call = BoundKernel(Kernel(program), [], 'native').fastest_call()
+    for x in np.random.default_rng(0).uniform(-1, 1, (4, size)):
+        expected = np.array(limbs([], x.tolist()))
+        if is_mirrored:
+            expected = np.triu(expected) + np.triu(expected, 1).T
+        found = call(x)
+        np.testing.assert_allclose(found, expected, rtol=1e-12)
+        found[:] = 7.0  # A later call may fill this array again.
