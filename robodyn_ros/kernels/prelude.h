@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-/* A trace has no repeats, dead code, branches or pointers to follow. The passes that look for
-   those find nothing, and take half of GCC's time. This follows math.h, because GCC reads it again
-   for every declaration. */
+/* A trace has no repeats, dead code or branches. The passes that look for those find nothing, and
+   take much of GCC's time. Those that find repeated loads stay on: they make a kernel a tenth
+   faster. This follows math.h, because GCC reads it again for every declaration. */
 #ifndef __clang__
-#pragma GCC optimize("no-tree-pre,no-tree-fre,no-code-hoisting,no-tree-dse,no-tree-pta,no-tree-vrp")
+#pragma GCC optimize("no-tree-pre,no-code-hoisting,no-tree-dse,no-tree-vrp")
 #pragma GCC optimize("no-tree-dominator-opts,no-tree-ccp,no-tree-bit-ccp,no-tree-copy-prop")
 #pragma GCC optimize("no-tree-sink,no-tree-reassoc,no-tree-slsr,no-store-merging")
 #pragma GCC optimize("no-ipa-modref,no-ipa-icf,no-ipa-sra,no-ipa-cp,no-ipa-pure-const")
@@ -27,7 +27,7 @@
 #endif
 
 typedef double lanes __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
-typedef long long bits __attribute__((vector_size(8 * LANES), aligned(8)));
+typedef long long bits __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
 
 static const long long SIGN = -0x7fffffffffffffffLL - 1;
 
@@ -63,7 +63,13 @@ static NOINLINE void sines_and_cosines(int count, const real *angles, real *sine
     const lanes x = ((const lanes *)angles)[i];
     are_large |= (bits)(magnitude(x) > 1e5);
     const lanes rounded = x * 0x1.45f306dc9c883p-1 + ROUNDER, k = rounded - ROUNDER;
-    const lanes r = x - k * 0x1.921fb544p0 - k * 0x1.0b4611a6p-34 - k * 0x1.3198a2e037073p-69;
+    ((lanes *)cosines)[i] = rounded;
+    ((lanes *)sines)[i] =
+        x - k * 0x1.921fb544p0 - k * 0x1.0b4611a6p-34 - k * 0x1.3198a2e037073p-69;
+  }
+  /* A processor overlaps more turns of two short loops than of one long one. */
+  for (int i = 0; i * LANES < count * ROWS; i++) {
+    const lanes r = ((lanes *)sines)[i], rounded = ((lanes *)cosines)[i];
     const lanes r2 = r * r, r4 = r2 * r2, r8 = r4 * r4;
     const lanes sine = r + r * r2 * (
         (-1 / 6. + r2 * (1 / 120.)) + r4 * (-1 / 5040. + r2 * (1 / 362880.))
@@ -74,9 +80,9 @@ static NOINLINE void sines_and_cosines(int count, const real *angles, real *sine
         + r8 * ((-1 / 3628800. + r2 * (1 / 479001600.))
                 + r4 * (-1 / 87178291200. + r2 * (1 / 20922789888000.))));
     const bits quadrant = (bits)rounded, odd = -(quadrant & 1);
-    ((lanes *)sines)[i] = (lanes)((bits)choose(odd, cosine, sine) ^ (-(quadrant & 2) & SIGN));
-    ((lanes *)cosines)[i] =
-        (lanes)((bits)choose(odd, sine, cosine) ^ (-((quadrant + 1) & 2) & SIGN));
+    const bits swap = ((bits)sine ^ (bits)cosine) & odd;
+    ((bits *)sines)[i] = (bits)sine ^ (quadrant << 62 & SIGN) ^ swap;
+    ((bits *)cosines)[i] = (bits)cosine ^ ((quadrant + 1) << 62 & SIGN) ^ swap;
   }
   if (!any(are_large)) return;
   for (int i = 0; i < count * ROWS; i++) {

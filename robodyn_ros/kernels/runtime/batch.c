@@ -5,6 +5,13 @@
 
 typedef double Quad __attribute__((vector_size(32), aligned(1), may_alias));
 
+/* Picks four of two quads' numbers. If that is written by element, GCC loads each on its own. */
+#ifdef __clang__
+#define SHUFFLE __builtin_shufflevector
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (Words){__VA_ARGS__})
+#endif
+
 static inline npy_intp row_length(PyArrayObject *array) {
   return PyArray_DIM(array, PyArray_NDIM(array) - 1);
 }
@@ -27,12 +34,12 @@ transpose(const char *from, npy_intp from_stride, char *to, npy_intp to_stride) 
   const Quad a = *(const Quad *)from, b = *(const Quad *)(from + from_stride);
   const Quad c = *(const Quad *)(from + 2 * from_stride);
   const Quad d = *(const Quad *)(from + 3 * from_stride);
-  const Quad ab_even = {a[0], b[0], a[2], b[2]}, ab_odd = {a[1], b[1], a[3], b[3]};
-  const Quad cd_even = {c[0], d[0], c[2], d[2]}, cd_odd = {c[1], d[1], c[3], d[3]};
-  *(Quad *)to = (Quad){ab_even[0], ab_even[1], cd_even[0], cd_even[1]};
-  *(Quad *)(to + to_stride) = (Quad){ab_odd[0], ab_odd[1], cd_odd[0], cd_odd[1]};
-  *(Quad *)(to + 2 * to_stride) = (Quad){ab_even[2], ab_even[3], cd_even[2], cd_even[3]};
-  *(Quad *)(to + 3 * to_stride) = (Quad){ab_odd[2], ab_odd[3], cd_odd[2], cd_odd[3]};
+  const Quad ab_even = SHUFFLE(a, b, 0, 4, 2, 6), ab_odd = SHUFFLE(a, b, 1, 5, 3, 7);
+  const Quad cd_even = SHUFFLE(c, d, 0, 4, 2, 6), cd_odd = SHUFFLE(c, d, 1, 5, 3, 7);
+  *(Quad *)to = SHUFFLE(ab_even, cd_even, 0, 1, 4, 5);
+  *(Quad *)(to + to_stride) = SHUFFLE(ab_odd, cd_odd, 0, 1, 4, 5);
+  *(Quad *)(to + 2 * to_stride) = SHUFFLE(ab_even, cd_even, 2, 3, 6, 7);
+  *(Quad *)(to + 3 * to_stride) = SHUFFLE(ab_odd, cd_odd, 2, 3, 6, 7);
 }
 
 /* Copies between the last axis of `array` and a kernel's lanes, in which the rows alternate. */
