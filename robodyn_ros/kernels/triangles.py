@@ -23,7 +23,7 @@ _Entries = NDArray[np.bool_]
 
 
 class Shortcut(NamedTuple):
-    """A shorter way through some steps, for entries at which their `select`s all agree.
+    """A shorter way through some steps, for entries at which many of them do not matter.
 
     Attributes:
         entries: Those that it serves.
@@ -72,9 +72,9 @@ class Triangles:
         matters = np.array([self._matters[step] for step in steps])
         block = _span(matters.mean(axis=0) > _IDLE_SHARE)
         for side in (range(entries.start, block.start), range(block.stop, entries.stop)):
-            is_left = matters[:, side].sum(axis=1) > 0
-            if len(side) >= _FEWEST_IDLE_ENTRIES and is_left.mean() <= _IDLE_SHARE:
-                yield Shortcut(side, list(compress(steps, is_left)), {})
+            is_needed = matters[:, side].sum(axis=1) > 0
+            if len(side) >= _FEWEST_IDLE_ENTRIES and is_needed.mean() <= _IDLE_SHARE:
+                yield Shortcut(side, list(compress(steps, is_needed)), {})
 
     def _beside_diagonal(
         self, steps: list[int], results: Collection[int], entries: range
