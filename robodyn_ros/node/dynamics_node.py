@@ -4,7 +4,6 @@ import time
 import warnings
 from typing import Any
 
-from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 
 from robodyn_ros.control.arm import Arm
@@ -30,8 +29,6 @@ from robodyn_ros.node.trajectory_input import TrajectoryInput
 from robodyn_ros.node.triggers import offer_triggers
 from robodyn_ros.node.weighing import WeighingService
 
-_POLL_PERIOD = 0.2
-# One timer serves both, because waking the executor costs more than either does.
 _POLLS_PER_DIAGNOSIS = 5
 # Seconds at shutdown. With the ramp and the linger, they fit in the five that `ros2 launch` allows.
 _ACKNOWLEDGE_PATIENCE = 0.5
@@ -39,7 +36,7 @@ _SWITCH_PATIENCE = 1.5
 
 
 class DynamicsNode:
-    """The node's parts, wired together. All but the loop's hook runs in the executor's thread."""
+    """The node's parts, wired together. Only the loop's hook runs beside a callback."""
 
     def __init__(self, node: Any) -> None:
         """`node` is an rclpy node in an executor. Raises RobodynError for bad parameters."""
@@ -81,11 +78,17 @@ class DynamicsNode:
         self._compliance = ComplianceInterface(node, self._loop, self._realtime)
         self._health = Health()
         self._diagnostics = Diagnostics(node)
-        # Real time, so that it goes on while a simulation is paused.
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._polls = 0
-        node.create_timer(_POLL_PERIOD, self._on_timer, clock=steady)
         self._loop.start(round(settings.priority))
+
+    def poll(self) -> None:
+        """Do the slow chores. Call it five times a second, between two of the node's callbacks."""
+        self._polls += 1
+        try:
+            self._poll_parts()
+        finally:
+            if self._polls % _POLLS_PER_DIAGNOSIS == 0:
+                self._diagnose()
 
     def close(self) -> None:
         """Leave the controller with the stale policy's torque, as disabling does."""
@@ -131,15 +134,7 @@ class DynamicsNode:
         self._loop.between_ticks(Pipeline.hand_over)
         self._configurator.set_enabled(False)
 
-    def _on_timer(self) -> None:
-        self._polls += 1
-        try:
-            self._poll()
-        finally:
-            if self._polls % _POLLS_PER_DIAGNOSIS == 0:
-                self._diagnose()
-
-    def _poll(self) -> None:
+    def _poll_parts(self) -> None:
         if self._loop.has_robot:
             self._configurator.follow_imu()
             self._loop.follow_other_joints()

@@ -3,40 +3,41 @@
 import faulthandler
 import gc
 import pkgutil
+import queue
 import signal
 import sys
 import tempfile
-import traceback
 from pathlib import Path
-from typing import Any
 
 from robodyn_ros.errors import RobodynError
 from robodyn_ros.node.arguments import with_uniform_lists
 
 # How long a thread that computes may keep the loop waiting for the GIL. Python's default is 5 ms.
 _SWITCH_INTERVAL = 1e-4
-# Longer than the node's own poll, which wakes the executor anyway. Each wake-up is costly.
-# It must not vary: rclpy would then begin anew at each spin, and a flood could starve ~/enable.
-_LONGEST_SPIN = 0.3
+# In real seconds, so that polls go on while a simulation is paused.
+_POLL_PERIOD = 0.2
 # A shutdown that hangs, even with the GIL held, ends after this many seconds and shows where.
 _LONGEST_SHUTDOWN = 20.0
 
 
 def run(name: str, behaviour_class: str) -> int:
-    """Return the exit status. The class takes an rclpy node and has a `close` method. It is
-    given as 'module:name', so that a missing ROS is one line and no traceback.
+    """Return the exit status. The class takes an rclpy node and has a `close` method. If it has
+    a `poll` method, that is called five times a second, between two of the node's callbacks. The
+    class is given as 'module:name', so that a missing ROS is one line and no traceback.
     """
-    stop_signals: list[int] = []
+    stop_signals: queue.SimpleQueue[int] = queue.SimpleQueue()  # Safe in a signal handler.
     # rclpy's own handlers would shut ROS down before the last command could be sent.
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under `nohup`.
         numbers.append(signal.SIGHUP)
     for number in numbers:
-        signal.signal(number, lambda received, _: stop_signals.append(received))
+        signal.signal(number, lambda received, _: stop_signals.put(received))
     try:
         import rclpy
         from rclpy.executors import SingleThreadedExecutor
         from rclpy.signals import SignalHandlerOptions
+
+        from robodyn_ros.node.spinner import Spinner
 
         behaviour = pkgutil.resolve_name(behaviour_class)
     except ImportError as error:
@@ -62,8 +63,10 @@ def run(name: str, behaviour_class: str) -> int:
     gc.freeze()
     try:
         running = behaviour(node)
-        while not stop_signals:
-            _spin(executor, node)
+        with Spinner(executor, node.get_logger()) as spinner:
+            while not _has_come(stop_signals, within=_POLL_PERIOD):
+                if hasattr(running, 'poll'):
+                    spinner.between_callbacks(running.poll)
         faulthandler.dump_traceback_later(_LONGEST_SHUTDOWN, exit=True)
         running.close()
     except RobodynError as error:
@@ -79,8 +82,9 @@ def run(name: str, behaviour_class: str) -> int:
     return 0
 
 
-def _spin(executor: Any, node: Any) -> None:
+def _has_come(signals: queue.SimpleQueue[int], within: float) -> bool:
     try:
-        executor.spin_once(timeout_sec=_LONGEST_SPIN)
-    except Exception:
-        node.get_logger().error(f'a callback failed:\n{traceback.format_exc()}')
+        signals.get(timeout=within)
+    except queue.Empty:
+        return False
+    return True
