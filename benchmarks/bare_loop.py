@@ -19,7 +19,7 @@ efforts = wire.JointStateWriter([f'joint{i}' for i in range(7)]).write_efforts(0
 outputs = [
     (Outbox(node, JointState, '~/feedforward'), efforts),
     (Outbox(node, JointState, '~/external_torque'), efforts),
-    (Outbox(node, Energy, '~/energy'), wire.StampedWriter().write(0, [0.0] * 4)),
+    (Outbox(node, Energy, '~/energy'), wire.StampedWriter(4).write(0, [0.0] * 4)),
 ]
 while True:
     time.sleep(1e-3 - time.time() % 1e-3)

@@ -4,10 +4,10 @@ import functools
 from collections.abc import Callable
 from operator import sub
 
-from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.control_law import TermWeights, tracking_law
 from robodyn_ros.dynamics.mechanism import Mechanism, pack, parameter_count
 from robodyn_ros.dynamics.scalars import Scalars
+from robodyn_ros.kernels.forms import FLOATS
 from robodyn_ros.kernels.kernel import Backend, BoundKernel, Kernel
 from robodyn_ros.kernels.program import trace
 from robodyn_ros.model.model import Model
@@ -16,7 +16,7 @@ from robodyn_ros.model.tree import Tree
 
 def bind_tracking_law(
     model: Model, count: int, weights: TermWeights, backend: Backend
-) -> Callable[..., Array]:
+) -> Callable[..., tuple[float, ...]]:
     """Return `tracking_law` for one model. Terms and gains change without a new kernel.
 
     Args:
@@ -31,7 +31,7 @@ def bind_tracking_law(
         in use, and then the gears' memory.
     """
     kernel = _traced(model.tree, count)
-    return BoundKernel(kernel, [*pack(model), *weights], backend).fastest_call()
+    return BoundKernel(kernel, [*pack(model), *weights], backend).fastest_call(FLOATS)
 
 
 @functools.lru_cache(maxsize=8)

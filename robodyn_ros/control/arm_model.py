@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
 
 from robodyn_ros._util.arrays import Array
+from robodyn_ros.codegen.energy import bind_energy_and_power
 from robodyn_ros.codegen.tracking import bind_tracking_law
 from robodyn_ros.dynamics.control_law import TermWeights
 from robodyn_ros.errors import ArgumentError, listing
@@ -35,6 +36,7 @@ class ArmModel:
         robot: Its vectors have the joints in use first, then the others.
         reduced: The joints in use alone, with the others held at home.
         joints: The descriptions of the joints in use.
+        energy_and_power: The kernel of `bind_energy_and_power`.
 
     Raises:
         ArgumentError: A joint is unknown or does not fit in a JointState, or there is none.
@@ -62,8 +64,9 @@ class ArmModel:
         self.joints = self.robot.model.coordinate_joints()[: len(self.names)]
         self._rest = [0.0] * self.robot.nv
         self._terms = lru_cache(_REMEMBERED_TERMS)(self._build_terms)
-        self.robot.energy(self._rest, self._rest)  # A first call builds the kernel.
-        SlopeCheck(self.joints, self.robot.backend)  # The same for the state check's.
+        backend = like(self.robot.backend)
+        self.energy_and_power = bind_energy_and_power(self.robot.model, len(self.names), backend)
+        SlopeCheck(self.joints, self.robot.backend)  # Builds the state check's kernel.
 
     def terms(self, names: Collection[str], friction_scale: float = 1.0) -> Terms:
         """The sum of these terms of the inverse dynamics, with its kernel already built."""
@@ -74,7 +77,7 @@ class ArmModel:
         terms.torque(self._rest, self._rest, self._rest)
         return terms
 
-    def tracking_law(self, weights: TermWeights) -> Callable[..., Array]:
+    def tracking_law(self, weights: TermWeights) -> Callable[..., tuple[float, ...]]:
         """The kernel that follows a reference: see `bind_tracking_law`."""
         robot = self.robot
         return bind_tracking_law(robot.model, len(self.names), weights, like(robot.backend))

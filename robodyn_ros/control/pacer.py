@@ -19,9 +19,11 @@ class Pacer:
     def is_due(self, now: float, rate: float) -> bool:
         """Whether to tick at `now`, in seconds, for `rate` ticks a second. A yes is counted."""
         periods_late = (now - self.deadline + _ROUNDING) * rate
-        if -1.5 < periods_late < 0.0:
+        if 0.0 <= periods_late < 1.0:
+            self.deadline += 1.0 / rate
+        elif -1.5 < periods_late < 0.0:
             return False
-        if 0.0 <= periods_late < max(rate, 2.0):
+        elif 0.0 <= periods_late < max(rate, 2.0):
             missed = int(periods_late)
             self.overruns += missed
             self.deadline += (missed + 1) / rate

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from operator import add, mul
+from operator import add
 
 from robodyn_ros.control import sources
 from robodyn_ros.control.arm import Arm, Vector
@@ -354,11 +354,11 @@ class Pipeline:
             law = self._tilted(mode.torque(arm, commanded, reference, elapsed), commanded)
         mode.memory = law.memory
         wanted = self._with_feedback(commanded, law) if commanded else None
-        kinetic, potential, total = arm.robot.energy(state.position, arm.padded(state.velocity))
+        energy = arm.model.energy_and_power(state.position, state.velocity, torque)
+        kinetic = energy[0]
         if kinetic > self.peak_kinetic_energy:
             self.peak_kinetic_energy = kinetic
-        power = sum(map(mul, torque, state.velocity))
-        return ModelOutput(state.stamp, torque, (kinetic, potential, total, power)), wanted
+        return ModelOutput(state.stamp, torque, energy), wanted
 
     def _tilted(self, law: Torque, state: ArmState) -> Torque:
         """The model follows the IMU only a few times a second. This adds the rest."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import contains, sub
 
 from robodyn_ros._util.arrays import LARGEST
@@ -117,6 +118,7 @@ class StateCheck:
 
     def __init__(self, arm: Arm, reporter: Reporter) -> None:
         self._reporter = reporter
+        self._drop = partial(reporter.drop, 'joint_states')
         self.trusted = self.reported = StateTracker(arm)
         self.distrust = ''
         self._used = arm.names
@@ -259,9 +261,6 @@ class StateCheck:
             if is_apart and not is_spoiled and self.reported.agrees_with(self.trusted):
                 self.reported = self.trusted
         return is_reported or is_trusted, is_trusted
-
-    def _drop(self, cause: str) -> None:
-        self._reporter.drop('joint_states', cause)
 
     def _sender_of(self, names: tuple[str, ...]) -> _Sender:
         if names in self._senders:

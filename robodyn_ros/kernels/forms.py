@@ -84,3 +84,5 @@ class CallForm(NamedTuple):
 
 FLAT = CallForm()
 """Vectors in, and one array out."""
+FLOATS = CallForm(parts=tuple)
+"""Vectors in, and a tuple of floats out, for a caller that would only turn an array into a list."""

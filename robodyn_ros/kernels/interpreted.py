@@ -53,7 +53,7 @@ class PythonCode:
             vectors = [
                 x.tolist() if type(x) is np.ndarray and x.ndim == 1 else x for x in arguments
             ]
-            if [len(x) if type(x) is list else None for x in vectors] == sizes:
+            if [len(x) if type(x) in (list, tuple) else None for x in vectors] == sizes:
                 inputs = list(chain.from_iterable(vectors))
                 if set(map(type, inputs)) == {float}:
                     outputs = self._on_floats(values, inputs)

@@ -5,13 +5,14 @@ joint. The named tuple is its layout, and also holds one joint's column.
 """
 
 import functools
+import struct
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robodyn_ros._util.arrays import Array
+from robodyn_ros.kernels.forms import FLAT, CallForm
 from robodyn_ros.kernels.kernel import Backend, BoundKernel, Kernel, like
 from robodyn_ros.kernels.program import trace
 
@@ -32,13 +33,19 @@ def row_slices(fields: tuple[str, ...], joints: int) -> dict[str, slice]:
     return {name: slice(i * joints, (i + 1) * joints) for i, name in enumerate(fields)}
 
 
+def row_reader(row: slice) -> Callable[[Any], tuple[float, ...]]:
+    """Return a function that reads a table's `row` as floats, sooner than NumPy can slice it."""
+    return struct.Struct(f'{8 * row.start}x{row.stop - row.start}d').unpack_from
+
+
 def jointwise(
     function: Callable[..., Sequence[float]],
     joints: int,
     backend: Backend,
     constants: ArrayLike = (),
     shared: int = 0,
-) -> Callable[..., Array]:
+    form: CallForm = FLAT,
+) -> Callable[..., Any]:
     """Turn a function of one joint's scalars into a kernel over all joints.
 
     Args:
@@ -48,13 +55,14 @@ def jointwise(
         backend: That of the robot which the kernel serves.
         constants: What stays the same from call to call, with the joints along the last axis.
         shared: How many values of each call are common to all joints, such as the time step.
+        form: `FLOATS` for a result that Python reads, and not only other kernels.
 
     Returns:
         kernel(shared values, *tables), which returns the result's table.
     """
     values = np.ravel(constants).tolist()
     kernel = _kernel(function, joints, len(values), shared)
-    return BoundKernel(kernel, values, like(backend)).fastest_call()
+    return BoundKernel(kernel, values, like(backend)).fastest_call(form)
 
 
 @functools.lru_cache(maxsize=32)

@@ -4,7 +4,7 @@ import math
 import os
 import threading
 from collections.abc import Callable, Sequence
-from typing import Literal, get_args
+from typing import Any, Literal, get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -130,7 +130,11 @@ class BoundKernel:
         """Whether it runs as compiled C."""
         return isinstance(self._code, NativeCode)
 
-    def fastest_call(self, form: CallForm = FLAT) -> Callable[..., Array]:
+    @overload
+    def fastest_call(self) -> Callable[..., Array]: ...
+    @overload
+    def fastest_call(self, form: CallForm) -> Callable[..., Any]: ...
+    def fastest_call(self, form: CallForm = FLAT) -> Callable[..., Any]:
         """Return a function that does the same, with the least overhead for plain vectors.
 
         Args:

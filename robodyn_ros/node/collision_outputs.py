@@ -33,7 +33,7 @@ class CollisionOutputs:
         self._wrench = Outbox(node, WrenchStamped, '~/external_wrench')
         self._collision = Outbox(node, Collision, '~/collision')
         self._efforts = wire.JointStateWriter([])
-        self._wrenches = wire.StampedWriter()
+        self._wrenches = wire.StampedWriter(6)
         self._link = ''
         self.last_state: tuple[State | None, bool] = (None, False)
         self._repeat_at = -math.inf
@@ -43,7 +43,7 @@ class CollisionOutputs:
         """Take the joint names and the wrench's link from `arm`."""
         self._link = arm.wrench_link
         self._efforts = wire.JointStateWriter(arm.names)
-        self._wrenches = wire.StampedWriter(self._link)
+        self._wrenches = wire.StampedWriter(6, self._link)
 
     def count_subscribers(self) -> None:
         """Start or stop each estimate. Call it often, but not at every tick."""
@@ -58,7 +58,7 @@ class CollisionOutputs:
             effort = monitor.predicted_effort.tolist()
             letters.append((self._predicted, self._efforts.write_efforts(stamp, effort)))
         if self._is_external_heard and monitor.is_ready:
-            torque = monitor.external_torque.tolist()
+            torque = monitor.external_floats()
             letters.append((self._external, self._efforts.write_efforts(stamp, torque)))
         if self._is_wrench_heard and monitor.is_ready:
             wrench = monitor.wrench(self._link).tolist()

@@ -29,16 +29,21 @@ _RCLPY_CLOCK_LAG = 0.05
 class Inputs:
     """Joint states, the IMU, streamed references and /clock, taken without the executor.
 
+    Args:
+        node: The rclpy node to subscribe on.
+        on_sample: Is called after each complete sample of the joint states.
+
     Attributes:
         states: The inbox of joint_states.
         clock: The inbox of /clock under simulated time, and else None. Because the loop takes it
             too, it never acts on a clock that lags.
     """
 
-    def __init__(self, node: Any) -> None:
+    def __init__(self, node: Any, on_sample: Callable[[Pipeline], None]) -> None:
         self.states = Inbox.subscribe(node, JointState, 'joint_states', _STATE_DEPTH)
         self.clock = simulated_clock(node)
         self._node = node
+        self._on_sample = on_sample
         self._accelerations = Inbox.subscribe(node, Float64MultiArray, '~/desired_acceleration', 8)
         self._controller_states: Inbox | None = None
         self._imu: Inbox | None = None
@@ -76,12 +81,11 @@ class Inputs:
             now = Time(nanoseconds=stamp, clock_type=ClockType.ROS_TIME)
             self._node.get_clock().set_ros_time_override(now)
 
-    def take_states(self, pipeline: Pipeline, on_sample: Callable[[Pipeline], None]) -> bool:
+    def take_states(self, pipeline: Pipeline) -> bool:
         """Give it the waiting joint states, and return whether they completed a sample.
 
         Args:
             pipeline: Already advanced to the present time.
-            on_sample: Is called after each complete sample.
         """
         now = pipeline.now
         if self._imu:  # First, so that the states are judged under the gravity of their time.
@@ -92,7 +96,7 @@ class Inputs:
             arrival, sent = self._times(info, now)
             if pipeline.take_state(self._reader.read(data), arrival, sent):
                 has_sample = True
-                on_sample(pipeline)
+                self._on_sample(pipeline)
         pipeline.notice_silence()
         return has_sample
 

@@ -22,7 +22,7 @@ class Outputs:
         self._feedforward = Outbox(node, JointState, '~/feedforward')
         self._energy = Outbox(node, Energy, '~/energy')
         self._efforts = wire.JointStateWriter([])
-        self._energies = wire.StampedWriter()
+        self._energies = wire.StampedWriter(4)
         self._scale: Vector | None = None
         self._is_feedforward_heard = self._is_energy_heard = False
 

@@ -81,7 +81,7 @@ class SceneOutputs:
         if scene.state is None or pose is None:
             return
         w, vector = unit_quaternion(Transform.from_rows(pose.ravel().tolist()).rotation)
-        writer = wire.StampedWriter(scene.arm.robot.model.root_link)
+        writer = wire.StampedWriter(7, scene.arm.robot.model.root_link)
         self._poses.send(writer.write(scene.state.stamp, [*pose[:3, 3], *vector, w]))
 
 

@@ -219,24 +219,23 @@ def restamp(data: bytes, stamp: int) -> bytes:
     return write_time(stamp) + data[_AFTER_STAMP:]
 
 
-@cache
 def _stamped(between: int, count: int) -> Callable[..., bytes]:
     """Packs the encoding, a stamp's two fields, `between` bytes and `count` doubles."""
     return struct.Struct(f'<{_START}siI{between}s{count}d').pack
 
 
 class StampedWriter:
-    """Writes a header followed by float64 fields, as in Energy and WrenchStamped."""
+    """Writes a header followed by `count` float64 fields, as in Energy and WrenchStamped."""
 
-    def __init__(self, frame: str = '') -> None:
+    def __init__(self, count: int, frame: str = '') -> None:
         header = _with_string(write_time(0), frame)
         self._frame = header.ljust(_aligned(len(header), 8), b'\0')[_AFTER_STAMP:]
+        self._pack = _stamped(len(self._frame), count)
 
     def write(self, stamp: int, values: Sequence[float]) -> bytes:
         """`stamp` is in ns, and `values` are the fields in their order."""
         seconds, nanoseconds = divmod(stamp, 1_000_000_000)
-        pack = _stamped(len(self._frame), len(values))
-        return pack(_LITTLE_ENDIAN, seconds, nanoseconds, self._frame, *values)
+        return self._pack(_LITTLE_ENDIAN, seconds, nanoseconds, self._frame, *values)
 
 
 class JointStateWriter:

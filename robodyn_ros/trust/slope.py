@@ -20,7 +20,7 @@ import numpy as np
 from robodyn_ros._util.arrays import LARGEST
 from robodyn_ros.dynamics.scalars import Scalar, Scalars, magnitude, maximum, minimum, sin
 from robodyn_ros.kernels.conditions import Condition, above, below, between, choose, holds
-from robodyn_ros.kernels.jointwise import OneRow, jointwise, row_slices
+from robodyn_ros.kernels.jointwise import OneRow, jointwise, row_reader, row_slices
 from robodyn_ros.kernels.kernel import Backend
 from robodyn_ros.model.joints import Joint
 
@@ -89,7 +89,7 @@ class SlopeCheck:
         self._names = [joint.name for joint in joints]
         self._turns = [0.0 if joint.kind == 'prismatic' else 1.0 for joint in joints]
         self._table = np.repeat(_Evidence(), len(joints))
-        self._doubts = row_slices(_Evidence._fields, len(joints))['is_doubted']
+        self._doubts_of = row_reader(row_slices(_Evidence._fields, len(joints))['is_doubted'])
         self.set_backend(backend)
 
     def set_backend(self, backend: Backend) -> None:
@@ -124,7 +124,7 @@ class SlopeCheck:
         self._table = self._advance(
             (time, 1.0 if follows_on else 0.0), self._table, position, velocity, given
         )
-        return 1.0 in self._table[self._doubts].tolist()
+        return 1.0 in self._doubts_of(self._table)
 
     def sound_velocities(self) -> list[float]:
         """For the last sample, in rad/s or m/s. NaN where one must be estimated from positions."""

@@ -42,6 +42,14 @@ def test_losses_use_the_reference_velocity_wherever_the_model_is_evaluated(evalu
     assert command == output.feedforward
 
 
+def test_the_energy_takes_the_joints_that_are_not_in_use_as_still():
+    rig = Rig({'joints': ['elbow']})
+    rig.names = NAMES
+    output, _ = rig.tick(Q, V)
+    assert_close(output.energy[:3], ROBOT.energy(Q, [0.0, V[1]]))
+    assert_close(output.energy[3], ROBOT.gravity_torque(Q)[1] * V[1])
+
+
 def test_a_stream_that_ran_away_pulls_again_only_from_near_the_arm():
     rig = Rig(STREAMED | {'commands.kp': 100})
     rig.tick(Q)

@@ -68,11 +68,11 @@ def test_arrays(values):
 
 @pytest.mark.parametrize('frame', ['', 'tip', 'tool0', 'a_longer_name'])
 def test_stamped_fields(frame):
-    writer = wire.StampedWriter(frame)
+    writer = wire.StampedWriter(4, frame)
     energy = deserialize_message(writer.write(5_000_000_007, [1, 2, 3, 4]), Energy)
     assert (energy.header.stamp.sec, energy.header.stamp.nanosec) == (5, 7)
     assert (energy.kinetic, energy.potential, energy.total, energy.power) == (1, 2, 3, 4)
-    wrench = deserialize_message(writer.write(0, range(6)), WrenchStamped)
+    wrench = deserialize_message(wire.StampedWriter(6, frame).write(0, range(6)), WrenchStamped)
     assert (wrench.header.frame_id, wrench.wrench.force.y, wrench.wrench.torque.z) == (frame, 1, 5)
 
 

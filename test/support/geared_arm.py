@@ -102,6 +102,6 @@ class GearedArm:
             error = q[row] - position
             result = law(position, velocity, v[row], a[row], error, velocity, gains, history)
             memory[:] = result[2 * robot.nv :]
-            return result[: robot.nv] + result[robot.nv : 2 * robot.nv]
+            return np.add(result[: robot.nv], result[robot.nv : 2 * robot.nv])
 
         return float(np.sqrt(np.mean((self.run(q, torque)[0] - q) ** 2)))

@@ -8,6 +8,7 @@ from robodyn_ros.control.joint_states import ArmState
 from robodyn_ros.control.modes.mode import Mode, Reference, Torque
 from robodyn_ros.control.modes.stop import Stop
 from robodyn_ros.dynamics.compliance import UNLIMITED, ComplianceSettings
+from robodyn_ros.kernels.forms import FLOATS
 from robodyn_ros.kernels.kernel import Backend, BoundKernel
 from robodyn_ros.model.model import Model
 
@@ -65,7 +66,7 @@ class Compliant(Mode):
         self._bound_to = (arm, self._backend)
         self._law = law_for(self.law, arm, arm.robot.model)
         bound = BoundKernel(self._law.kernel, self._law.parameters, self._bound_to[1])
-        self._kernel = bound.fastest_call()
+        self._kernel = bound.fastest_call(FLOATS)
 
     def compile(self) -> None:
         """Build the law as C, which later ticks then use. Any thread may call it."""
@@ -88,7 +89,7 @@ class Compliant(Mode):
         memory = self.memory or [0.0] * self._law.memory_size
         position = arm.continued(state.position, self._position)
         timing = [step, max(self._period, 1.0 / arm.settings.rate)]
-        result = self._kernel(position, state.velocity, timing, self.request, memory).tolist()
+        result = [*self._kernel(position, state.velocity, timing, self.request, memory)]
         count = len(state.velocity)
         return Torque(result[:count], result[count : 2 * count], result[2 * count :])
 

@@ -96,9 +96,8 @@ class Mode:
         gains = self.gains(arm, state) or ((arm.kp, arm.kd) if position else None)
         kp, kd = gains or (rest, rest)
         history = [step, *(velocity or rest), *memory]
-        result = arm.tracking_law(
-            model_q, model_v, velocity or v, acceleration, error, v, kp + kd, history
-        ).tolist()
+        law = arm.tracking_law
+        result = [*law(model_q, model_v, velocity or v, acceleration, error, v, kp + kd, history)]
         count = len(v)
         feedback = result[count : 2 * count] if gains else None
         return Torque(result[:count], feedback, result[2 * count :])

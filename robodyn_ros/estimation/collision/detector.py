@@ -20,6 +20,7 @@ import numpy as np
 from robodyn_ros._util.arrays import Array
 from robodyn_ros.dynamics.scalars import Scalars, maximum, minimum
 from robodyn_ros.estimation.collision.bands import JOLT, UNLEARNED, Bands, BandSignals
+from robodyn_ros.kernels.forms import FLOATS
 from robodyn_ros.kernels.jointwise import OneRow, jointwise
 from robodyn_ros.model.joints import BANDS, Joint
 from robodyn_ros.robot import Robot
@@ -89,7 +90,7 @@ class Detector:
         self.finished: deque[Event] = deque(maxlen=_KEPT_EVENTS)
         self._top_levels, self._peaks = np.zeros((2, robot.nv))
         self._start = self._declared = self._felt = self._exceeded = 0.0
-        self._waiting: tuple[Any, Any] | None = None  # Since when, and the last levels.
+        self._waiting: tuple[Any, Any] | None = None  # Since when, and which levels were over 1.
         self.set_robot(robot)
 
     def set_robot(self, robot: Robot) -> None:
@@ -98,7 +99,7 @@ class Detector:
         self.untuned = [joint.name for joint in joints if not joint.thresholds]
         table = [[_coefficients(joint, band) for joint in joints] for band in BANDS]
         self._coefficients = np.swapaxes(table, 1, 2).copy()  # By band, feature and joint.
-        self._levels = jointwise(_level, robot.nv, robot.backend, self._coefficients)
+        self._levels = jointwise(_level, robot.nv, robot.backend, self._coefficients, form=FLOATS)
         self._waits = np.array([joint.wait for joint in joints])
         self._has_wait = bool(self._waits.any())
         if not self._has_wait:
@@ -107,7 +108,7 @@ class Detector:
         calm[:, JOLT] = 0.0
         self._calm_levels = self._levels
         if self._has_wait:
-            self._calm_levels = jointwise(_level, robot.nv, robot.backend, calm)
+            self._calm_levels = jointwise(_level, robot.nv, robot.backend, calm, form=FLOATS)
         depths = robot.model.tree.depths
         self._depths = [depths[robot.model.frames[joint.child].body] for joint in joints]
 
@@ -123,7 +124,7 @@ class Detector:
             bands: Already advanced to this sample.
         """
         levels = self._levels((), bands.table)
-        level = max(levels.tolist())
+        level = max(levels)
         may_start = not self._has_wait or self.in_contact or self._have_waited(stamp, bands, levels)
         if level > 1.0:
             self._exceeded = stamp
@@ -142,17 +143,18 @@ class Detector:
             self.close()
         return True
 
-    def _have_waited(self, stamp: float, bands: Bands, levels: Array) -> bool:
+    def _have_waited(self, stamp: float, bands: Bands, levels: Scalars) -> bool:
         """Note since when each joint is above its threshold, and say if one is for long enough."""
-        since, earlier = self._waiting or (stamp, 0.0)
+        since, was_above = self._waiting or (stamp, False)
         calm_levels = self._calm_levels([], bands.table)
-        if max(calm_levels.tolist()) <= 1.0:
+        if max(calm_levels) <= 1.0:
             self._waiting = None
             return False
-        since = np.where(calm_levels > 1.0, np.minimum(since, stamp), np.inf)
-        self._waiting = (since, levels)
-        lasts = (stamp - since >= self._waits) & (earlier > 1.0)
-        return bool(((levels > 1.0) & (lasts | (self._waits == 0.0))).any())
+        since = np.where(np.greater(calm_levels, 1.0), np.minimum(since, stamp), np.inf)
+        is_above = np.greater(levels, 1.0)
+        self._waiting = (since, is_above)
+        lasts = (stamp - since >= self._waits) & was_above
+        return bool((is_above & (lasts | (self._waits == 0.0))).any())
 
     def close(self) -> None:
         """End the present event, if there is one, and record it."""

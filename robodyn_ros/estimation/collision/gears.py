@@ -133,7 +133,7 @@ class GearWatch:
         return self._table[self._rows[name]]
 
     def advance(
-        self, timing: Scalars, before: Scalars, after: Scalars, middle: Array, *torques: Array
+        self, timing: Scalars, before: Scalars, after: Scalars, middle: Scalars, *torques: Array
     ) -> Array:
         """Take in the step between two samples, and return the corrected torque over it.
 

@@ -32,6 +32,7 @@ _GRAVITY_JUMP = 0.15  # In m/s² from one value to the next. Less is noise, or a
 _SHAKE_MEMORY = 1.0  # In s. A jump must also be twice the largest change of about this time.
 _OUT_OF_STEP = 0.05  # In s: how far an IMU and the joint states may lag each other.
 _MOST_REPEATS = 100
+_ROUNDER = 1.5 * 2.0**52  # Adding and subtracting it rounds a float, sooner than `round` does.
 _GARBAGE = 1e50
 _FIELDS = ('position', 'velocity', 'effort')
 _STILL_SPEED = 0.01  # For a tare, in rad/s or m/s: the highest smoothed speed,
@@ -98,7 +99,7 @@ class CollisionMonitor:
         self._wrenches: dict[str, WrenchEstimator] = {}
         self._absent = [math.nan] * robot.nv
         self._sample = [0.0] * (len(_FIELDS) * robot.nv)
-        self._stamp: float | None = None
+        self._stamp = -math.inf
         self._usual_step = 0.0
         self._shake = 0.0
         self._shaken_at = 0.0
@@ -131,24 +132,16 @@ class CollisionMonitor:
         is_sound = math.hypot(stamp, *after) < _GARBAGE
         if (not is_sound or self._effort_fault) and not self._can_follow(stamp, after):
             return False
+        stamp = float(stamp)
         # Whole microseconds are all that an epoch stamp holds.
-        step = math.inf if self._stamp is None else round((stamp - self._stamp) * 1e6) / 1e6
+        step = ((stamp - self._stamp) * 1e6 + _ROUNDER - _ROUNDER) / 1e6
         usual = self._usual_step
-        gap = _GAP_STEPS * usual if _GAP_STEPS * usual > _GAP else _GAP
-        if -gap <= step <= 0.0:
-            self._repeats += 1
-            if self._repeats >= _MOST_REPEATS:
-                self.interrupt("the joint states' stamps do not advance")
-            return False
+        if step <= 0.0 or (step > _GAP and step > _GAP_STEPS * usual):
+            return self._take_out_of_step(stamp, after, step)
         before = self._sample
         self._sample = after
-        self._stamp = float(stamp)
+        self._stamp = stamp
         self._repeats = 0
-        if not 0.0 < step <= gap:
-            self.interrupt(self._effort_fault)
-            if 0.0 < step < 1.0:  # So that a slow driver's steps come to count as usual.
-                self._usual_step += 0.1 * (gap - usual)
-            return self._effort_fault is None
 
         self._fault = self._effort_fault
         observer = self._observer
@@ -162,12 +155,28 @@ class CollisionMonitor:
             return False
         self.bands.advance(observer, before, after, weight)
         if observer.age >= SETTLING:
-            has_changed = self._detector.advance(self._stamp, self.bands)
+            has_changed = self._detector.advance(stamp, self.bands)
             observer.learns = not self._detector.in_contact
             if has_changed or not self.is_ready:
                 self.is_ready = True
                 self._conclude()
         return True
+
+    def _take_out_of_step(self, stamp: float, sample: list[float], step: float) -> bool:
+        """Ignore a repeat, or start anew after a gap. Returns what `update` does."""
+        gap = max(_GAP, _GAP_STEPS * self._usual_step)
+        if -gap <= step <= 0.0:
+            self._repeats += 1
+            if self._repeats >= _MOST_REPEATS:
+                self.interrupt("the joint states' stamps do not advance")
+            return False
+        self._sample = sample
+        self._stamp = stamp
+        self._repeats = 0
+        self.interrupt(self._effort_fault)
+        if 0.0 < step < 1.0:  # So that a slow driver's steps come to count as usual.
+            self._usual_step += 0.1 * (gap - self._usual_step)
+        return self._effort_fault is None
 
     def interrupt(self, reason: str | None) -> None:
         """Declare the data stale. Any event ends, and the state is UNKNOWN until more arrives.
@@ -210,6 +219,10 @@ class CollisionMonitor:
     def external_torque(self) -> Array:
         """The joint torque Jᵀw of a contact: the model's minus the measured one, 30 ms late."""
         return self._observer.row('external').copy()
+
+    def external_floats(self) -> tuple[float, ...]:
+        """Return `external_torque` as a tuple, which costs a fast loop less than an array."""
+        return self._observer.external_floats()
 
     @property
     def predicted_effort(self) -> Array:
@@ -353,7 +366,7 @@ class CollisionMonitor:
         if observer.terms != old_terms or not _same_arm(robot.model, self._robot.model):
             observer.set_tare(np.zeros(robot.nv))
             self.interrupt(self._fault)
-            self._stamp = None
+            self._stamp = -math.inf
         elif not _same_load(robot.model, self._robot.model):
             if _payload_values(robot.model) != _payload_values(self._robot.model):
                 observer.set_tare(np.zeros(robot.nv))  # It may hold the old load, or the new one.
@@ -372,10 +385,10 @@ class CollisionMonitor:
 
     def _load(self, position: Any, velocity: Any, effort: Any) -> list[float]:
         """Return the table of `JointSample`, with NaN for a vector that is absent."""
-        joints = len(self._absent)
-        is_given = position is not None and velocity is not None and effort is not None
-        if not (is_given and len(position) == len(velocity) == len(effort) == joints):
-            position, velocity, effort = map(self._filled, _FIELDS, (position, velocity, effort))
+        are_lists = type(position) is type(velocity) is type(effort) is list
+        if are_lists and len(position) == len(velocity) == len(effort) == len(self._absent):
+            return [*position, *velocity, *effort]
+        position, velocity, effort = map(self._filled, _FIELDS, (position, velocity, effort))
         return list(map(float, (*position, *velocity, *effort)))
 
     def _filled(self, field: str, values: Any) -> Any:
@@ -404,7 +417,7 @@ class CollisionMonitor:
             sample[-joints:] = [0.0] * joints
         if fault != self._effort_fault:
             self._effort_fault = fault
-            self._stamp = None
+            self._stamp = -math.inf
             self.interrupt(fault)
         return True
 

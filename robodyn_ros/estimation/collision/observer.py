@@ -26,7 +26,8 @@ from robodyn_ros.codegen.gravity import bind_tilt_torque
 from robodyn_ros.dynamics.scalars import Scalar, Scalars
 from robodyn_ros.estimation.collision.gears import GearWatch, needs_watching
 from robodyn_ros.estimation.collision.load_changes import LoadChanges
-from robodyn_ros.kernels.jointwise import OneRow, jointwise, row_slices
+from robodyn_ros.kernels.forms import FLOATS
+from robodyn_ros.kernels.jointwise import OneRow, jointwise, row_reader, row_slices
 from robodyn_ros.kernels.kernel import like
 from robodyn_ros.robot import Robot
 from robodyn_ros.robot.terms import TERMS, Terms
@@ -141,6 +142,7 @@ class MomentumObserver:
         self._effort_cutoff = effort_cutoff
         self.filters: Array = np.zeros(len(ObserverState._fields) * robot.nv)
         self._rows = row_slices(ObserverState._fields, robot.nv)
+        self._external_of = row_reader(self._rows['external'])
         middle = row_slices(_Midpoint._fields, robot.nv)
         self._motion_of = itemgetter(middle['position'], middle['velocity'], middle['acceleration'])
         self._driver_torque: Array = np.zeros(robot.nv)
@@ -156,6 +158,10 @@ class MomentumObserver:
     def row(self, name: str) -> Array:
         """Return a view of the field `name` of `ObserverState`, shape (joints,)."""
         return self.filters[self._rows[name]]
+
+    def external_floats(self) -> tuple[float, ...]:
+        """Return the row 'external' without NumPy."""
+        return self._external_of(self.filters)
 
     def set_robot(self, robot: Robot, terms: Collection[str]) -> None:
         """Go on with another model, and keep the filters and the tare.
@@ -182,7 +188,7 @@ class MomentumObserver:
         self.gears = (
             GearWatch(robot, self.terms, self.gears) if needs_watching(robot.model) else None
         )
-        self._midpoint = jointwise(_midpoint, robot.nv, robot.backend, shared=1)
+        self._midpoint = jointwise(_midpoint, robot.nv, robot.backend, shared=1, form=FLOATS)
         self.set_tare(self.tare)
         given = self._effort_cutoff
         cutoffs = [joint.effort_cutoff if given is None else given for joint in joints]
