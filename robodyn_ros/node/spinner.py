@@ -1,7 +1,7 @@
 """Spin an executor in a thread, and let another thread work between its callbacks.
 
 That takes the place of a timer. For each timer event rclpy builds its whole wait set anew, which
-holds the GIL for longer than a tick and costs ten times what the node's chores do.
+holds the GIL for longer than a tick and costs six times what the node's chores do.
 """
 
 import threading
