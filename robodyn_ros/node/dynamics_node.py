@@ -104,6 +104,7 @@ class DynamicsNode:
         deadline = time.monotonic() + _SWITCH_PATIENCE
         while self._fallback and self._fallback.switch.is_wanted and time.monotonic() < deadline:
             self._node.executor.spin_once(timeout_sec=0.05)
+            self._fallback.poll()
         self._services.close()
         self._weighing.close()
         self._scene.close()

@@ -58,3 +58,13 @@ def test_the_fallback_gets_the_arm_and_the_node_knows_it(start, outcomes):
     assert manager.active == {'hold'}
     assert bool(bench.process.lines_with('NO CONTROLLER IS ACTIVE')) == ('halfway' in outcomes)
     bench.status('commands', 0, 'disabled')
+
+
+@pytest.mark.parametrize('outcomes', [('refused', 'done'), ('halfway', 'refused', 'done')])
+def test_a_refused_switch_is_asked_for_again_at_shutdown(start, outcomes):
+    bench = start(SETTINGS)
+    manager = Manager(bench.node, *outcomes)
+    bench.stream_state([0.3, -0.8])
+    until(lambda: len(bench.commands) > 100, 'commands')
+    assert bench.process.stop() == 0
+    assert manager.active == {'hold'}
