@@ -22,7 +22,7 @@ _LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class ComplianceInterface:
-    """Runs in the executor, so that a request to stop cannot overtake the one to start.
+    """Runs in callbacks and polls, so that a request to stop cannot overtake the one to start.
 
     Args:
         realtime: The link to robodyn_controller, if one is configured.

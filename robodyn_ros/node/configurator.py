@@ -31,7 +31,7 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class Configurator:
-    """Runs in the executor. A new geometry starts on Python kernels while C ones compile.
+    """Runs in callbacks and polls. A new geometry starts on Python kernels while C ones compile.
 
     Args:
         why_blocked: Says why the controller must not be sent this arm's commands, if so.

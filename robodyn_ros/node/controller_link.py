@@ -26,7 +26,9 @@ class _Call:
 
     def poll(self) -> bool:
         """Give `on_reply` None for an overdue reply. Returns whether `send` may be called."""
-        if self._future and time.monotonic() - self._sent >= _PATIENCE:
+        # A reply's callback is a task of its own, which may still be waiting for its turn.
+        is_unanswered = self._future and not self._future.done()
+        if is_unanswered and time.monotonic() - self._sent >= _PATIENCE:
             self.client.remove_pending_request(self._future)
             self._finish(None)
         return self._future is None

@@ -6,9 +6,11 @@ from types import SimpleNamespace
 import pytest
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from std_srvs.srv import Trigger
 
+from robodyn_ros.node import controller_link
 from robodyn_ros.node.spinner import Spinner
-from support.ros import until
+from support.ros import PATIENCE, until
 
 
 @pytest.fixture
@@ -79,3 +81,21 @@ def test_it_ends_after_the_running_callback_and_leaves_the_executor_usable(node)
     task = node.executor.create_task(lambda: 'spun')
     node.executor.spin_until_future_complete(task, timeout_sec=5.0)
     assert (task.result(), errors) == ('spun', [])
+
+
+def test_a_poll_between_a_late_reply_and_its_callback_does_not_give_it_up(node, monkeypatch):
+    def run_one_task():
+        node.executor.wait_for_ready_callbacks(PATIENCE)[0]()
+
+    replies = []
+    node.create_service(Trigger, '~/late', lambda _, reply: reply)
+    call = controller_link._Call(node.create_client(Trigger, '~/late'), replies.append)
+    assert call.client.wait_for_service(PATIENCE)
+    call.send(Trigger.Request())
+    while not call._future.done():
+        run_one_task()
+    monkeypatch.setattr(controller_link, '_PATIENCE', 0.0)
+    assert not call.poll()
+    while not replies:
+        run_one_task()
+    assert replies == [Trigger.Response()]
