@@ -385,10 +385,10 @@ class CollisionMonitor:
 
     def _load(self, position: Any, velocity: Any, effort: Any) -> list[float]:
         """Return the table of `JointSample`, with NaN for a vector that is absent."""
-        are_lists = type(position) is type(velocity) is type(effort) is list
-        if are_lists and len(position) == len(velocity) == len(effort) == len(self._absent):
-            return [*position, *velocity, *effort]
-        position, velocity, effort = map(self._filled, _FIELDS, (position, velocity, effort))
+        joints = len(self._absent)
+        is_given = position is not None and velocity is not None and effort is not None
+        if not (is_given and len(position) == len(velocity) == len(effort) == joints):
+            position, velocity, effort = map(self._filled, _FIELDS, (position, velocity, effort))
         return list(map(float, (*position, *velocity, *effort)))
 
     def _filled(self, field: str, values: Any) -> Any:

@@ -62,14 +62,15 @@ def test_it_is_the_textbook_momentum_observer():
     np.testing.assert_allclose(torques, expected, atol=0.02)
 
 
-def test_lists_and_arrays_give_the_same_torque_as_an_array_or_as_floats(backend):
+@pytest.mark.parametrize('kind', [float, str])
+def test_lists_and_arrays_give_the_same_torque_as_an_array_or_as_floats(backend, kind):
     robot, time = tuned(backend=backend), np.arange(0.0, 0.1, 0.002)
     q, v, _ = sway(time)
     of_arrays, of_lists = CollisionMonitor(robot), CollisionMonitor(robot)
     reused = [], [], []
     for stamp, *sample in zip(time, q, v, 3.0 * q, strict=True):
         for own, values in zip(reused, sample, strict=True):
-            own[:] = values.tolist()
+            own[:] = map(kind, values.tolist())
         assert of_arrays.update(stamp, *sample) == of_lists.update(stamp, *reused)
         assert of_lists.external_floats() == tuple(of_arrays.external_torque)
     assert all(of_lists.external_floats())
