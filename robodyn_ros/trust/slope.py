@@ -162,10 +162,17 @@ def _advance(
     step = q.value - was.position
     # The sine is the step itself, but for the whole turns by which an angle wraps.
     step = choose(holds(turns) & above(magnitude(step), math.pi), sin(step), step)
-    anew = _new_window(was)._replace(sound_velocity=v.value, must_estimate=was.is_doubted)
-    now = choose(follows, _follow(was, step, v.value, elapsed), anew)
+    now = choose(follows, _follow(was, step, v.value, elapsed), _resume(was, v.value))
     now = now._replace(time=time, position=q.value, velocity=v.value)
     return choose(holds(given.value), now, was._replace(must_estimate=1.0))
+
+
+def _resume(was: _Evidence, velocity: Scalar) -> _Evidence:
+    """Begin anew, as after a long gap. There is no slope yet that could confirm a leap."""
+    is_unconfirmed = above(was.time, _LONG_AGO) & _has_leapt(was, velocity)
+    has_findings = holds(was.is_wrong) | holds(was.suspected_for)
+    doubt = choose(has_findings | is_unconfirmed, 1.0, 0.0)
+    return _new_window(was)._replace(is_doubted=doubt, sound_velocity=velocity, must_estimate=doubt)
 
 
 def _follow(was: _Evidence, step: Scalar, velocity: Scalar, elapsed: Scalar) -> _Evidence:
@@ -189,11 +196,14 @@ def _follow(was: _Evidence, step: Scalar, velocity: Scalar, elapsed: Scalar) -> 
 def _is_unconfirmed(was: _Evidence, velocity: Scalar, slope: Scalar) -> Condition:
     """Whether the velocity leaps while the slope does not, or far exceeds the slope."""
     change = magnitude(velocity - was.velocity)
-    has_leapt = above(change, maximum(magnitude(was.velocity), _SUDDEN))
     has_slope_stayed = below(magnitude(slope - was.velocity), 0.25 * change)
     steepest = maximum(magnitude(slope), magnitude(was.slope))
     is_excessive = above(magnitude(velocity), _SUDDEN + _STABLE_RATIOS[1] * steepest)
-    return (has_leapt & has_slope_stayed) | is_excessive
+    return (_has_leapt(was, velocity) & has_slope_stayed) | is_excessive
+
+
+def _has_leapt(was: _Evidence, velocity: Scalar) -> Condition:
+    return above(magnitude(velocity - was.velocity), maximum(magnitude(was.velocity), _SUDDEN))
 
 
 def _new_window(was: _Evidence) -> _Evidence:

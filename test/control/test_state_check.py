@@ -278,6 +278,28 @@ def test_a_velocity_with_a_wrong_sign_or_unit_gives_way_to_the_slope(factor, noi
     assert_no_alarm(rig)
 
 
+@pytest.mark.parametrize('gap', [0.1, 1.5])
+@pytest.mark.parametrize('factor', [-1, np.degrees(1)])
+def test_a_velocity_that_leaps_across_a_gap_is_not_used_unconfirmed(factor, gap):
+    rig, v = Rig(DAMPING), np.array([0.2, 0.2])
+    for time in np.arange(0, 0.1, 0.001):
+        rig.tick(Q + v * time, v)
+    q = Q + v * (time + gap)
+    sound, spoiled = ROBOT.gravity_torque(q) - rig.tick(q, v * [1, factor], seconds=gap)[1]
+    assert sound == pytest.approx(0.2)
+    assert -1e-9 < spoiled < 0.201
+
+
+def test_a_true_velocity_that_leaps_across_a_gap_is_used_from_the_second_sample_on():
+    rig, v = Rig(DAMPING), np.array([1.0, -1.0])
+    stay(rig, Q, 0.1)
+    rig.tick(Q, v, seconds=1.5)
+    for time in np.arange(0.001, 0.02, 0.001):
+        q = Q + v * time
+        assert_close(ROBOT.gravity_torque(q) - rig.tick(q, v)[1], v)
+    assert not rig.pipeline.check.unused_velocities()
+
+
 @pytest.mark.parametrize('seed', range(12))
 def test_noise_lag_jitter_wraps_and_another_clock_are_all_trusted(seed):
     random = np.random.default_rng(seed)
